@@ -1,0 +1,54 @@
+"""MSR Action3D (Li, Zhang and Liu, 2010): twenty actions by ten subjects."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ._files import by_id, name_pattern, read_rows
+from ._motions import MotionSet
+from ._skeletons import MSR_ACTION3D
+
+NAME = name_pattern(r"a(\d+)_s(\d+)_e(\d+)_skeleton3D\.txt")
+
+_ACTIONS = (
+    "high arm wave", "horizontal arm wave", "hammer", "hand catch", "forward punch", "high throw", "draw x",
+    "draw tick", "draw circle", "hand clap", "two hand wave", "side boxing", "bend", "forward kick",
+    "side kick", "jogging", "tennis swing", "tennis serve", "golf swing", "pick up and throw",
+)  # fmt: skip
+#: (action, subject, repetition) of the recordings with failed tracking that the usual protocol omits.
+_OMITTED = {
+    (2, 3, 2), (4, 3, 1), (7, 4, 1), (13, 9, 1), (13, 9, 2), (13, 9, 3), (14, 3, 1), (20, 7, 1), (20, 7, 3),
+    (20, 10, 3),
+}  # fmt: skip
+
+
+def read(path: Path) -> np.ndarray:
+    rows = read_rows(path, 4)
+    if len(rows) % 20:
+        raise InputError(f"{path}: truncated, with {len(rows)} rows where a frame has 20")
+    return rows[:, :3].astype(np.float32).reshape(-1, 1, 20, 3)
+
+
+def load(folder: Path, files: list[Path]) -> MotionSet:
+    found = by_id(files, NAME, "skeleton3d")
+    names = {key: "a{:02}_s{:02}_e{:02}".format(*key) for key in found}
+    for key, path in found.items():
+        if not 1 <= key[0] <= len(_ACTIONS):
+            raise InputError(f"{path}: MSR Action3D has no action {key[0]}")
+    if omitted := [names.pop(key) for key in sorted(_OMITTED & found.keys())]:
+        logging.getLogger(__package__).warning("Left out, as the usual protocol does: %s", ", ".join(omitted))
+    if not names:
+        raise InputError(f"{folder}: no usable recordings of MSR Action3D")
+    actions, subjects, _ = np.array(list(names)).T
+    return MotionSet(
+        "msr-action3d",
+        [read(found[key]) for key in names],
+        actions - 1,
+        subjects,
+        list(names.values()),
+        _ACTIONS,
+        MSR_ACTION3D,
+        folds={"odd-even": 1 - subjects % 2},
+    )

@@ -1,0 +1,61 @@
+"""Dropped frames, and resampling in time."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+
+
+def has_shape(frames: np.ndarray) -> np.ndarray:
+    """Which of (..., k, m) skeletons have two distinct finite joints. The rest are dropped frames."""
+    frames = np.asarray(frames)
+    if np.isfinite(frames).all():
+        return (frames[..., 1:, :] != frames[..., :-1, :]).any((-2, -1))
+    frames = np.where(np.isfinite(frames).all(-1, keepdims=True), frames, np.nan)
+    return (np.fmax.reduce(frames, -2) > np.fmin.reduce(frames, -2)).any(-1)
+
+
+def _bridge(track: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Fill the dropped frames and missing joints of (T, k, m) linearly; a spline would overshoot in a gap."""
+    if present.all() and np.isfinite(track).all():
+        return track
+    track, time = track.copy(), np.arange(len(track))
+    for joint, seen in enumerate((present[:, None] & np.isfinite(track).all(-1)).T):
+        if not seen.any():
+            raise InputError(f"joint {joint} is missing in every frame")
+        for coordinate in track[:, joint].T:
+            coordinate[~seen] = np.interp(time[~seen], time[seen], coordinate[seen])
+    return track
+
+
+def resample(sequence: ArrayLike, num_frames: int | None = None) -> np.ndarray:
+    """Resample (T, k, m) or (T, M, k, m) to equally spaced frames with a cubic spline.
+
+    A skeleton that is all zeros, all NaN or collapsed to a point is a dropped frame. Dropped frames
+    at either end are cut. Those inside a body's track, and single NaN joints, are bridged linearly.
+    A body stays zeros before it enters and after it leaves. With ``num_frames=None`` the frames keep
+    their times, and only that repair is made.
+    """
+    sequence = np.asarray(sequence)
+    if sequence.ndim not in (3, 4) or sequence.dtype.kind not in "fiu":
+        raise InputError(f"expected numbers of shape (T, k, m) or (T, M, k, m), got shape {sequence.shape}")
+    if num_frames is not None and num_frames < 1:
+        raise InputError(f"the number of frames must be at least 1, got {num_frames}")
+    dtype = np.float32 if sequence.dtype == np.float32 else np.float64
+    bodies = (sequence[:, None] if sequence.ndim == 3 else sequence).astype(dtype, copy=False)
+    present = has_shape(bodies)
+    occupied = np.flatnonzero(present.any(1))
+    if not len(occupied):
+        raise InputError("no frame holds a skeleton")
+    times = np.linspace(occupied[0], occupied[-1], num_frames or occupied[-1] - occupied[0] + 1)
+    result = np.zeros((len(times), *bodies.shape[1:]), dtype)
+    for body in np.flatnonzero(present.any(0)):
+        first, last = np.flatnonzero(present[:, body])[[0, -1]]
+        track = _bridge(bodies[first : last + 1, body], present[first : last + 1, body])
+        inside = np.abs(times - (first + last) / 2) <= (last - first + 1) / 2
+        if num_frames is not None and len(track) > 1:
+            from scipy.interpolate import CubicSpline
+
+            track = CubicSpline(np.arange(first, last + 1), track)(times[inside].clip(first, last))
+        result[inside, body] = track
+    return result[:, 0] if sequence.ndim == 3 else result

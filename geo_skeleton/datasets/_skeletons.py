@@ -1,0 +1,95 @@
+"""Joint trees, and forward kinematics on them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """The joints of a recording.
+
+    ``parents[j]`` is the joint that ``j`` hangs from, or -1 for a root. Markers with no known
+    bones are all roots. ``up_axis`` is the vertical coordinate.
+    """
+
+    name: str
+    parents: tuple[int, ...]
+    up_axis: int = 1
+    hand_joints: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parents", tuple(int(parent) for parent in self.parents))
+        object.__setattr__(self, "hand_joints", tuple(int(joint) for joint in self.hand_joints))
+        k = self.num_joints
+        for joint, parent in enumerate(self.parents):
+            if not -1 <= parent < k or parent == joint:
+                raise InputError(
+                    f"joint {joint} has parent {parent}: expected another of the {k} joints, or -1"
+                )
+        if not all(0 <= joint < k for joint in self.hand_joints):
+            raise InputError(f"hand joints {self.hand_joints} are not all among the {k} joints")
+
+    @property
+    def num_joints(self) -> int:
+        return len(self.parents)
+
+    @property
+    def bones(self) -> list[tuple[int, int]]:
+        """The (joint, parent) pairs."""
+        return [(joint, parent) for joint, parent in enumerate(self.parents) if parent >= 0]
+
+
+# fmt: off
+UI_PRMD = Skeleton(
+    "ui-prmd",
+    (-1, 0, 1, 2, 3, 4, 2, 6, 7, 8, 2, 10, 11, 12, 0, 14, 15, 16, 0, 18, 19, 20),
+    hand_joints=(8, 9, 12, 13),
+)
+MSR_ACTION3D = Skeleton(
+    "msr-action3d",
+    (2, 2, 3, 6, 6, 6, -1, 0, 1, 7, 8, 9, 10, 4, 5, 13, 14, 15, 16, 2),
+    hand_joints=(9, 10, 11, 12),
+)
+#: Kinect v2, as in NTU RGB+D, KIMORE and EHE. Hand tips hang from the thumbs, as in CTR-GCN.
+NTU = Skeleton(
+    "ntu",
+    (1, 20, 20, 2, 20, 4, 5, 6, 20, 8, 9, 10, 0, 12, 13, 14, 0, 16, 17, 18, -1, 22, 7, 24, 11),
+    hand_joints=(6, 7, 10, 11, 21, 22, 23, 24),
+)
+FPHA = Skeleton(
+    "fpha",
+    (-1, 0, 0, 0, 0, 0, 1, 6, 7, 2, 9, 10, 3, 12, 13, 4, 15, 16, 5, 18, 19),
+    hand_joints=tuple(range(21)),
+)
+# fmt: on
+
+
+def unconnected(num_joints: int) -> Skeleton:
+    return Skeleton("markers", (-1,) * num_joints)
+
+
+def forward_kinematics(offsets: np.ndarray, angles: np.ndarray, parents: tuple[int, ...]) -> np.ndarray:
+    """Joint coordinates (T, k, 3) from offsets in the parent's frame and Euler angles in radians.
+
+    Joint j turns its children by Rz(az) Rx(ax) Ry(ay). Parents come before their children, and
+    a root's offset is absolute.
+    """
+    # Time goes last, so that every product runs over contiguous frames.
+    offsets, angles = (np.ascontiguousarray(np.moveaxis(a, 0, -1)) for a in (offsets, angles))
+    (sx, sy, sz), (cx, cy, cz) = np.sin(angles).swapaxes(0, 1), np.cos(angles).swapaxes(0, 1)
+    frames = np.array(
+        [
+            [cz * cy - sz * sx * sy, -sz * cx, cz * sy + sz * sx * cy],
+            [sz * cy + cz * sx * sy, cz * cx, sz * sy - cz * sx * cy],
+            [-cx * sy, sx, cx * cy],
+        ]
+    ).transpose(2, 0, 1, 3)
+    joints = np.array(np.broadcast_to(offsets, angles.shape))
+    for joint, parent in enumerate(parents):
+        if parent >= 0:
+            joints[joint] = joints[parent] + np.einsum("abt,bt->at", frames[parent], joints[joint])
+            frames[joint] = np.einsum("abt,bct->act", frames[parent], frames[joint])
+    return np.ascontiguousarray(np.moveaxis(joints, -1, 0))

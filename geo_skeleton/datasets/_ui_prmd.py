@@ -1,0 +1,77 @@
+"""UI-PRMD (Vakanski, Jun, Paul and Baker, 2018): ten exercises, done correctly and incorrectly."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ._egcn import read_selection
+from ._files import by_id, name_pattern, read_rows
+from ._motions import MotionSet
+from ._parallel import map_chunks
+from ._skeletons import UI_PRMD, forward_kinematics
+
+NAME = name_pattern(r"m(\d+)_s(\d+)_e(\d+)_(?:positions|angles)(_inc)?\.txt")
+
+
+def read(path: Path) -> np.ndarray:
+    """One repetition, from either of its two files."""
+    pair = []
+    for kind in ("positions", "angles"):
+        name = re.sub("positions|angles", kind, path.name, flags=re.IGNORECASE)
+        folders = (path.parent, path.absolute().parent.with_name(kind.title()))
+        candidates = [folder / name for folder in folders]
+        pair.append(
+            path if kind in path.name.lower() else next(filter(Path.exists, candidates), candidates[1])
+        )
+    return _read_pairs([pair])[0]
+
+
+def _read_pairs(pairs: Sequence[Sequence[Path]]) -> list[np.ndarray]:
+    offsets, angles = ([read_rows(pair[side], 66) for pair in pairs] for side in (0, 1))
+    for pair, *rows in zip(pairs, offsets, angles, strict=True):
+        (few, short), (many, long) = sorted(zip(map(len, rows), pair, strict=True))
+        if few != many:
+            raise InputError(f"{short}: truncated, with {few} frames where {long.name} has {many}")
+    flat_offsets, flat_angles = (
+        np.concatenate(rows, dtype=np.float32).reshape(-1, 22, 3) for rows in (offsets, angles)
+    )
+    joints = forward_kinematics(flat_offsets, np.radians(flat_angles), UI_PRMD.parents)
+    return np.split(joints[:, None], np.cumsum([len(rows) for rows in offsets])[:-1])
+
+
+def load(
+    folder: Path, files: list[Path], *, selection: Path | None = None, progress: bool = False
+) -> MotionSet:
+    # The Vicon recordings have the same names and another skeleton.
+    files = [path for path in files if "vicon" not in str(path.parent).removeprefix(str(folder)).lower()]
+    segmented = [path for path in files if re.search(r"_e\d", path.name, re.IGNORECASE)]
+    positions, angles = (by_id(segmented, NAME, marker) for marker in ("_positions", "_angles"))
+    for key in sorted(positions.keys() ^ angles.keys()):
+        has, lacks = ("positions", "angles") if key in positions else ("angles", "positions")
+        path = (positions | angles)[key]
+        raise InputError(f"{path.name.lower().replace(has, lacks)} is missing: it belongs with {path}")
+    keys = {"A{:02}S{:02}E{:02}C{:02}".format(*key[:3], key[3] + 1): key for key in positions}
+    if selection is not None:
+        kept = read_selection(selection)
+        for name in sorted(kept.keys() - keys.keys()):
+            raise InputError(f"{selection} lists {name}, whose files are missing from {folder}")
+        keys = {name: key for name, key in keys.items() if name in kept}
+    if not keys:
+        raise InputError(f"{folder}: no segmented Kinect recordings of UI-PRMD")
+    pairs = [(positions[key], angles[key]) for key in keys.values()]
+    chunks = map_chunks(_read_pairs, pairs, progress="Reading" if progress else None)
+    exercises, subjects, _, incorrect = np.array(list(keys.values())).T
+    return MotionSet(
+        "ui-prmd",
+        [sequence for chunk in chunks for sequence in chunk],
+        incorrect,
+        subjects,
+        ["m{:02}_s{:02}_e{:02}".format(*key) + "_inc" * key[3] for key in keys.values()],
+        ["correct", "incorrect"],
+        UI_PRMD,
+        groups=exercises,
+        folds={"egcn": subjects % 5 + 1},
+    )
