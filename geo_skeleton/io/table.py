@@ -15,6 +15,8 @@ from ..errors import InputError
 from .atomic import atomic_write
 from .text import MISSING, StrPath, is_number, read_text, to_numbers
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
 _Row = list[str]
 _SAMPLE = 41  # rows that decide the separator and the usual width
 
@@ -106,8 +108,8 @@ def _inert(cell: object) -> object:
 
 
 def _table(path: StrPath, text: str, names: Collection[str]) -> Table:
-    separator = _separator(text)
-    lines, rows = _split(path, text, separator)
+    separator = find_separator(text)
+    lines, rows = split_rows(path, text, separator)
     if not rows:
         raise InputError(f"{path}: the file is empty")
     start, headed = (_named_header(path, rows, names) + 1, True) if names else _numbers_start(path, rows)
@@ -148,7 +150,7 @@ def _filled(row: _Row) -> int:
     return len(row) - len(list(takewhile(lambda cell: not cell, reversed(row))))
 
 
-def _separator(text: str) -> str:
+def find_separator(text: str) -> str:
     """The separator that most of the last lines hold. Titles stand at the other end."""
     lines = text.rstrip().rsplit("\n", _SAMPLE)[-_SAMPLE:]
     lines = [re.sub(r'"[^"]*"', "q", line) for line in lines if line.strip()]
@@ -172,7 +174,8 @@ def _spaced_decimals(line: str) -> bool:
     )
 
 
-def _split(path: StrPath, text: str, separator: str) -> tuple[list[int], list[_Row]]:
+def split_rows(path: StrPath, text: str, separator: str) -> tuple[list[int], list[_Row]]:
+    """The line numbers and stripped cells of the rows that are not blank."""
     source: Iterable[str] = io.StringIO(text)
     if separator == " ":
         source = (line.replace("\t", " ").strip() for line in source)

@@ -1,0 +1,106 @@
+"""3D Slicer's point lists, ``.fcsv`` and markups JSON, brought to LPS millimetres."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .records import Specimen
+from .table import find_separator, split_rows
+from .text import quote, read_text, to_numbers
+
+_TO_LPS = {"lps": (1, 1, 1), "1": (1, 1, 1), "ras": (-1, -1, 1), "0": (-1, -1, 1)}
+_TO_MM = {"mm": 1.0, "um": 1e-3, "cm": 10.0, "m": 1e3}
+_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
+_SETTING = re.compile(r'^[ \t"]*#[ \t]*(\w+)[ \t]*=(.*)', re.MULTILINE)
+_COMMENT = re.compile(r'^[ \t"]*#.*', re.MULTILINE)
+
+
+def read_fcsv(path: Path) -> list[Specimen]:
+    text = read_text(path)
+    settings = {key.lower(): re.findall(r"\w+", value.lower()) for key, value in _SETTING.findall(text)}
+    columns = settings.get("columns") or _COLUMNS.lower().split(",")
+    if not {"x", "y", "z"} <= set(columns):
+        raise InputError(f"{path}: the '# columns' line names no x, y and z")
+    axes = [columns.index(axis) for axis in "xyz"]
+    label = columns.index("label") if "label" in columns else None
+
+    body = _COMMENT.sub("", text)
+    lines, rows = split_rows(path, body, find_separator(body))
+    needed = max(*axes, label or 0) + 1
+    for line, row in zip(lines, rows, strict=True):
+        if len(row) < needed:
+            raise InputError(f"{path}, line {line}: {len(row)} cells, where a point has {len(columns)}")
+        if any(row[len(columns) + 2 :]):
+            raise InputError(
+                f"{path}, line {line}: {len(row)} cells, where a point has {len(columns)}; "
+                "are commas both the separator and the decimal mark?"
+            )
+    cells = [row[axis] for row in rows for axis in axes]
+    points = to_numbers(cells, lambda index: f"{path}, line {lines[index // 3]}").reshape(-1, 3)
+    # Slicer 5 appends two cells that the header does not name. The first is 2 for a placed point.
+    points[[len(row) == len(columns) + 2 and row[-2] in ("0", "1", "3") for row in rows]] = np.nan
+    points *= _to_lps(path, (settings.get("coordinatesystem") or ["ras"])[0])
+    return [_specimen(path, points, None if label is None else [row[label] for row in rows], [])]
+
+
+def read_markups(path: Path) -> list[Specimen]:
+    text = read_text(path)
+    try:
+        document = json.loads(text, parse_int=float)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: damaged JSON ({error.msg})") from None
+    except RecursionError:
+        raise InputError(f"{path}: damaged JSON (nested too deeply)") from None
+    markups = _objects(path, document if isinstance(document, dict) else {}, "markups")
+    kinds = [str(markup.get("type", "Fiducial")).lower() for markup in markups]
+    lists = [markup for markup, kind in zip(markups, kinds, strict=True) if kind == "fiducial"]
+    curves = [
+        _control_points(path, markup)[0]
+        for markup, kind in zip(markups, kinds, strict=True)
+        if kind in ("curve", "closedcurve")
+    ]
+    if len(lists) > 1:
+        raise InputError(f"{path}: {len(lists)} point lists; save each specimen as one list in its own file")
+    points, labels = _control_points(path, lists[0]) if lists else (np.empty((0, 3)), None)
+    return [_specimen(path, points, labels, curves)]
+
+
+def _objects(path: Path, parent: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    items = parent.get(key)
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise InputError(f"{path}: no list of {key!r}, so not a 3D Slicer markups file")
+    return items
+
+
+def _control_points(path: Path, markup: dict[str, Any]) -> tuple[np.ndarray, list[str]]:
+    items = _objects(path, markup, "controlPoints")
+    points = np.full((len(items), 3), np.nan)
+    for index, item in enumerate(items):
+        if str(item.get("positionStatus", "defined")).lower() == "defined":
+            match item.get("position"):
+                case [float(x), float(y), float(z)]:
+                    points[index] = x, y, z
+                case _:
+                    raise InputError(f"{path}: control point {index + 1} has no position of three numbers")
+    unit = markup.get("coordinateUnits") or "mm"
+    unit = str(unit[0] if isinstance(unit, list) else unit).lower()  # a list is a coded entry
+    if unit not in _TO_MM:
+        raise InputError(f"{path}: unknown coordinate unit {quote(unit)}")
+    points *= _to_lps(path, str(markup.get("coordinateSystem", "lps"))) * _TO_MM[unit]
+    return points, [str(item.get("label", "")) for item in items]
+
+
+def _to_lps(path: Path, system: str) -> np.ndarray:
+    if system.lower() not in _TO_LPS:
+        raise InputError(f"{path}: the coordinate system is {quote(system)}; save the points as RAS or LPS")
+    return np.array(_TO_LPS[system.lower()])
+
+
+def _specimen(path: Path, points: np.ndarray, labels: list[str] | None, curves: list[np.ndarray]) -> Specimen:
+    # Slicer's own labels, F-1, F-2 and so on, tell the order of placing, which the user may have corrected.
+    chosen = labels is not None and len({label.rstrip("0123456789") for label in labels}) > 1
+    return Specimen(path, None, points, labels=labels, keyed=chosen, curves=curves)
