@@ -1,0 +1,165 @@
+"""The arithmetic of the harmonics: real, elementwise, and on columns of shape ``(..., rows, 1)``."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+#: How a complex harmonic becomes real channels.
+OUTPUTS = ("real", "imag", "magnitude", "phase", "real_imag", "magnitude_phase")
+
+
+class _Direction(NamedTuple):
+    """A unit vector with z on the polar axis. Every field is zero for the zero vector."""
+
+    x: Tensor
+    y: Tensor
+    z: Tensor
+    length: Tensor
+    one: Tensor
+
+
+def _root(square: Tensor) -> Tensor:
+    """A square root whose gradient at zero is zero."""
+    zero = square == 0
+    return torch.where(zero, 0.0, torch.where(zero, 1.0, square).sqrt())
+
+
+def _squares(parts: Sequence[Tensor]) -> Tensor:
+    return sum((part * part for part in parts[1:]), parts[0] * parts[0])
+
+
+def _rescale(parts: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    """Split off a common factor, so that squares neither overflow nor vanish in any unit of length."""
+    scale = sum((part.abs() for part in parts[1:]), parts[0].abs())
+    divisor = torch.where(scale == 0, 1.0, scale)
+    return scale, [part / divisor for part in parts]
+
+
+def _norm(parts: Sequence[Tensor]) -> Tensor:
+    scale, scaled = _rescale(parts)
+    return scale * _root(_squares(scaled))
+
+
+def _angle(y: Tensor, x: Tensor) -> Tensor:
+    """``atan2`` in (-π, π], blind to the sign of a zero; zero, with a zero gradient, at the origin."""
+    scale, (y, x) = _rescale([y, x])
+    # Adding +0 turns -0 into +0 and, unlike a constant, keeps the derivative.
+    return torch.atan2(y + 0.0, torch.where(scale == 0, 1.0, x))
+
+
+def _direction(vectors: Tensor, polar_axis: int) -> _Direction:
+    # A cyclic shift keeps the frame right-handed.
+    order = [(polar_axis + shift) % 3 for shift in (1, 2, 3)]
+    scale, (x, y, z) = _rescale([vectors[..., i : i + 1] for i in order])
+    absent = scale == 0
+    norm = torch.where(absent, 1.0, _squares([x, y, z])).sqrt()
+    inverse = 1.0 / norm
+    one = torch.where(absent, 0.0, 1.0 + 0.0 * scale)  # the product passes a NaN on
+    return _Direction(x * inverse, y * inverse, z * inverse, scale * norm, one)
+
+
+def _recurrence(u: _Direction, max_degree: int) -> dict[tuple[int, int], tuple[Tensor, Tensor]]:
+    """Real and imaginary parts of Y_l^m for 0 ≤ m ≤ l ≤ max_degree.
+
+    Y_l^m = Q_l^m(z) (x + iy)^m, where Q is the normalised Legendre function without its sin^m.
+    Both factors are polynomials, so the poles are ordinary points.
+    """
+    table = {}
+    cos, sin = u.one, 0.0 * u.one
+    corner = math.sqrt(1 / (4 * math.pi))
+    for m in range(max_degree + 1):
+        if m:
+            cos, sin = (u.x, u.y) if m == 1 else (cos * u.x - sin * u.y, sin * u.x + cos * u.y)
+            corner *= -math.sqrt((2 * m + 1) / (2 * m))
+        before: Tensor | float = 0.0
+        q: Tensor | float = corner
+        for n in range(m, max_degree + 1):
+            if n > m:
+                a = math.sqrt((4 * n * n - 1) / (n * n - m * m))
+                b = math.sqrt(((n - 1) ** 2 - m * m) / (4 * (n - 1) ** 2 - 1))
+                before, q = q, (a * u.z) * q - (a * b) * before
+            table[n, m] = cos * q, sin * q
+    return table
+
+
+def _all_orders(
+    table: dict[tuple[int, int], tuple[Tensor, Tensor]], degrees: range
+) -> list[tuple[Tensor, Tensor]]:
+    """Orders -l…l of each degree, by Y_l^-m = (-1)^m conj(Y_l^m)."""
+    values = []
+    for n in degrees:
+        for m in range(-n, n + 1):
+            real, imag = table[n, abs(m)]
+            values.append((real, imag) if m >= 0 else (-real, imag) if m % 2 else (real, -imag))
+    return values
+
+
+def _magnitudes(
+    table: dict[tuple[int, int], tuple[Tensor, Tensor]], norm: Callable[[Sequence[Tensor]], Tensor]
+) -> list[Tensor]:
+    """|value| for orders -l…l of each degree from 1. Opposite orders share theirs."""
+    sizes = {(n, m): norm(parts) if m else parts[0].abs() for (n, m), parts in table.items() if n}
+    return [sizes[n, abs(m)] for n in range(1, max(table)[0] + 1) for m in range(-n, n + 1)]
+
+
+def _coefficients(
+    u: _Direction, weight: Tensor, max_degree: int
+) -> dict[tuple[int, int], tuple[Tensor, Tensor]]:
+    """Σ_rows weight · Y_l^m for m ≥ 0. The transform is its conjugate, which has the same magnitude."""
+    return {
+        key: ((weight * real).sum(-2, keepdim=True), (weight * imag).sum(-2, keepdim=True))
+        for key, (real, imag) in _recurrence(u, max_degree).items()
+    }
+
+
+def harmonics(vectors: Tensor, *, max_degree: int, polar_axis: int) -> Tensor:
+    """``(rows, 3)`` to ``(rows, 2 (L + 1)²)``: real and imaginary parts in turn."""
+    u = _direction(vectors, polar_axis)
+    table = _recurrence(u, max_degree)
+    real, imag = table[0, 0]
+    table[0, 0] = 0.0 * real + math.sqrt(1 / (4 * math.pi)), imag  # a constant needs no direction
+    return torch.cat([part for value in _all_orders(table, range(max_degree + 1)) for part in value], -1)
+
+
+def angles(centre: Tensor, joints: Tensor, *, polar_axis: int) -> Tensor:
+    """``(1, 3)`` and ``(rows, 3)`` to ``(rows, 2)``: polar angle and azimuth."""
+    u = _direction(centre - joints, polar_axis)
+    azimuth = _angle(u.y, u.x)
+    polar = _angle(_norm([u.x, u.y]), u.z)
+    return torch.cat([polar, torch.where(azimuth < 0, azimuth + 2 * math.pi, azimuth)], -1)
+
+
+def representation(
+    centre: Tensor, joints: Tensor, *, max_degree: int, output: str, polar_axis: int
+) -> Tensor:
+    """``(1, 3)`` and ``(rows, 3)`` to ``(rows, H)`` for each part that ``output`` names."""
+    table = _recurrence(_direction(centre - joints, polar_axis), max_degree)
+    values = _all_orders(table, range(1, max_degree + 1))
+    parts = {
+        "real": lambda: [real for real, _ in values],
+        "imag": lambda: [imag for _, imag in values],
+        "magnitude": lambda: _magnitudes(table, lambda value: _root(_squares(value))),
+        "phase": lambda: [_angle(imag, real) for real, imag in values],
+    }
+    return torch.cat([column for name in output.split("_") for column in parts[name]()], -1)
+
+
+def transform(centre: Tensor, joints: Tensor, *, max_degree: int, polar_axis: int) -> Tensor:
+    """``(1, 3)`` and ``(rows, 3)`` to ``(1, H)``."""
+    u = _direction(centre - joints, polar_axis)
+    table = _coefficients(u, u.length * _root(_squares([u.x, u.y])), max_degree)
+    return torch.cat(_magnitudes(table, _norm), -1)
+
+
+def power_spectrum(centre: Tensor, joints: Tensor, *, max_degree: int) -> Tensor:
+    """``(1, 3)`` and ``(rows, 3)`` to ``(1, L)``."""
+    u = _direction(centre - joints, 2)
+    table = _coefficients(u, u.length, max_degree)
+    bands = [
+        [table[n, 0][0], *(math.sqrt(2) * part for m in range(1, n + 1) for part in table[n, m])]
+        for n in range(1, max_degree + 1)
+    ]
+    return torch.cat([_norm(band) for band in bands], -1)
