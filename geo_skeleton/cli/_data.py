@@ -26,6 +26,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="EGCN's list of the UI-PRMD or KIMORE repetitions to keep",
     )
     group.add_argument(
+        "--labels",
+        metavar="CSV",
+        type=Path,
+        help="the table of a folder of recordings (default: its labels.csv)",
+    )
+    group.add_argument("--scores", metavar="CSV", type=Path, help="clinical scores, by subject or by file")
+    group.add_argument("--ntu", type=int, choices=(60, 120), help="which NTU RGB+D (default: by the files)")
+    group.add_argument(
+        "--second-body",
+        choices=("zeros", "copy"),
+        help="what stands beside a lone NTU actor (default: zeros)",
+    )
+    group.add_argument(
         "--protocol",
         metavar="NAME",
         help="which recordings train and which test, such as xsub, xview, xset or subject-folds "
@@ -37,6 +50,7 @@ def load(args: argparse.Namespace) -> "MotionSet":
     """Load DATA and say what it is. ``args.protocol`` is for ``datasets.splits``."""
     from .. import datasets
 
-    data = datasets.load(args.data, selection=args.selection, progress=True)
+    options = {name: getattr(args, name) for name in ("labels", "selection", "scores", "ntu", "second_body")}
+    data = datasets.load(args.data, progress=True, **options)
     print(data, file=sys.stderr)
     return data

@@ -1,8 +1,11 @@
-"""Skeletons, data sets and their evaluation protocols. Importing it loads NumPy only."""
+"""Skeletons, data sets and their evaluation protocols. Importing it does not load torch."""
 
-from ._load import load, read_recording
+from ._load import load
 from ._motions import MotionSet
+from ._ntu import NTU_HAND_ACTIONS
+from ._own import from_sequences
 from ._protocols import Settings, Split, paper_settings, protocols, splits
+from ._recording import read_recording
 from ._resample import has_shape, resample
 from ._skeletons import FPHA, MSR_ACTION3D, NTU, UI_PRMD, Skeleton
 from ._store import Store, prepare
@@ -12,12 +15,14 @@ __all__ = [
     "FPHA",
     "MSR_ACTION3D",
     "NTU",
+    "NTU_HAND_ACTIONS",
     "UI_PRMD",
     "MotionSet",
     "Settings",
     "Skeleton",
     "Split",
     "Store",
+    "from_sequences",
     "has_shape",
     "load",
     "paper_settings",

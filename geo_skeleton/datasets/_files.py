@@ -1,19 +1,18 @@
 """What the readers of the public data sets share: finding files, and reading rows of numbers."""
 
-import gzip
-import io
+import logging
 import os
 import re
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
+from ..io import read_numbers
 
-#: The longest recording of any of these sets is a few megabytes.
-_MAX_CHARACTERS = 2**28
+_LOG = logging.getLogger(__package__)
+_NAMED = 20
 
 
 def walk(folder: Path) -> list[Path]:
@@ -23,7 +22,7 @@ def walk(folder: Path) -> list[Path]:
         if (real := parent.resolve()) in above:
             return
         for entry in sorted(os.scandir(parent), key=lambda entry: entry.name):
-            if not entry.name.startswith((".", "__MACOSX")):
+            if not entry.name.startswith((".", "~$", "__MACOSX")):
                 path = parent / entry.name
                 yield from visit(path, above | {real}) if entry.is_dir() else [path]
 
@@ -53,60 +52,27 @@ def by_id(files: Iterable[Path], pattern: re.Pattern[str], marker: str) -> dict[
     return dict(sorted(found.items()))
 
 
+def numbers_in(names: Iterable[str]) -> np.ndarray:
+    """The numbers in each name, as rows: all the first ones, then all the second ones."""
+    return np.array([list(map(int, re.findall(r"\d+", name))) for name in names]).T
+
+
 def stem(path: Path) -> str:
-    return path.name.partition(".")[0]
-
-
-def read_text(path: Path) -> str:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            text = "".join(_blocks(file, path))
-    except EOFError:
-        raise InputError(f"{path}: the file is truncated") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text") from None
-    except (OSError, zlib.error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-    if not text or text.isspace():
-        raise InputError(f"{path}: the file is empty")
-    return text
-
-
-def _blocks(file: io.TextIOBase, path: Path) -> Iterator[str]:
-    for _ in range(_MAX_CHARACTERS // 2**20):
-        if not (block := file.read(2**20)):
-            return
-        yield block
-    raise InputError(f"{path}: more than {_MAX_CHARACTERS // 2**20} MB of text, too much for one recording")
+    return Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
 
 
 def read_rows(path: Path, columns: int) -> np.ndarray:
-    """Rows of ``columns`` finite numbers, split by commas, semicolons or white space."""
-    lines = read_text(path).replace(",", " ").replace(";", " ").split("\n")
-    if not any(map(str.strip, lines)):
-        raise InputError(f"{path}: the file is empty")
-    return parse_rows(path, lines, range(1, len(lines) + 1), columns)
+    """A table of exactly this many columns, with no missing value."""
+    rows = read_numbers(path)
+    if rows.shape[1] != columns:
+        raise InputError(f"{path}: rows of {rows.shape[1]} numbers, expected {columns}")
+    if not np.isfinite(rows).all():
+        raise InputError(f"{path}: a value is missing in row {np.isnan(rows).any(1).argmax() + 1}")
+    return rows
 
 
-def parse_rows(
-    path: Path, lines: list[str], numbers: Iterable[int], columns: int, keep: Iterable[int] | None = None
-) -> np.ndarray:
-    """Parse lines of a file; ``numbers`` are their line numbers, for the message."""
-    try:
-        rows = np.loadtxt(lines, ndmin=2, comments=None, usecols=keep)
-        if (keep is not None or rows.shape[1] == columns) and np.isfinite(rows).all():
-            return rows
-    except ValueError:
-        pass
-    for number, line in zip(numbers, lines, strict=True):
-        fields = line.split()
-        for field in fields:
-            if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", field, re.ASCII):
-                raise InputError(
-                    f"{path}, line {number}: {field[:40]!r} is not a finite number with a decimal point"
-                )
-        if fields and len(fields) != columns:
-            cause = "truncated?" if len(fields) < columns else "decimal commas?"
-            raise InputError(f"{path}, line {number}: {len(fields)} numbers, expected {columns} ({cause})")
-    raise InputError(f"{path}: expected rows of {columns} numbers")
+def report_left_out(why: str, names: Sequence[object]) -> None:
+    """Name what a loader passes over."""
+    if names:
+        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+        _LOG.warning("Left out, %s: %s%s", why, ", ".join(map(str, names[:_NAMED])), more)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+from ._resample import has_shape
 from ._skeletons import Skeleton
 
 
@@ -16,16 +16,40 @@ from ._skeletons import Skeleton
 class FileSequences(Sequence):
     """Sequences that are read from their files when asked for. It pickles as its paths."""
 
-    read: Callable[[Path], np.ndarray]
-    paths: Sequence[Path]
+    read: Callable[..., np.ndarray]
+    #: The arguments of ``read`` for each sequence, the path first.
+    sources: Sequence[tuple]
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.sources)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return FileSequences(self.read, self.paths[index])
-        return self.read(self.paths[index])
+            return FileSequences(self.read, self.sources[index])
+        return self.read(*self.sources[index])
+
+
+def checked(name: object, sequence: np.ndarray) -> np.ndarray:
+    """A recording as floats of shape (T, M, k, m), or an error that names it."""
+    shape = sequence.shape
+    if sequence.dtype.kind not in "fiu":
+        raise InputError(f"{name}: expected numbers, got {sequence.dtype}")
+    if len(shape) not in (3, 4) or shape[-1] not in (2, 3) or shape[-2] < 3:
+        raise InputError(
+            f"{name}: expected (frames, joints, 2 or 3) or (frames, bodies, joints, 2 or 3), "
+            f"with at least 3 joints, got {shape}"
+        )
+    sequence = sequence[:, None] if len(shape) == 3 else sequence
+    sequence = sequence.astype(np.float32 if sequence.dtype == np.float32 else np.float64, copy=False)
+    present = has_shape(sequence)
+    if not present.any():
+        raise InputError(f"{name}: no frame holds a skeleton")
+    if not np.isfinite(sequence).all():
+        seen = (np.isfinite(sequence).all(-1) & present[..., None]).any(0)
+        for _, joint in np.argwhere(~seen & present.any(0)[:, None]):
+            raise InputError(f"{name}: joint {joint} is missing in every frame")
+        sequence = np.where(present[..., None, None], sequence, 0)
+    return sequence
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +74,8 @@ class MotionSet:
     synthetic: bool = False
     #: For each protocol, the default first, the test fold of every recording; 0 is never tested.
     folds: dict[str, np.ndarray] = field(default_factory=dict)
+    #: Keywords, fit for JSON, with which ``read_recording`` reads a new file as these were read.
+    reading: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for column in ("labels", "subjects", "groups", "scores"):
@@ -75,7 +101,7 @@ class MotionSet:
         index = np.arange(len(self))[np.asarray(selection)] if np.size(selection) else np.arange(0)
         sequences: Sequence[np.ndarray]
         if isinstance(self.sequences, FileSequences):
-            sequences = FileSequences(self.sequences.read, [self.sequences.paths[i] for i in index])
+            sequences = FileSequences(self.sequences.read, [self.sequences.sources[i] for i in index])
         else:
             sequences = [self.sequences[i] for i in index]
         return replace(

@@ -1,13 +1,12 @@
 """MSR Action3D (Li, Zhang and Liu, 2010): twenty actions by ten subjects."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from ._files import by_id, name_pattern, read_rows
-from ._motions import MotionSet
+from ._files import by_id, name_pattern, read_rows, report_left_out
+from ._motions import MotionSet, checked
 from ._skeletons import MSR_ACTION3D
 
 NAME = name_pattern(r"a(\d+)_s(\d+)_e(\d+)_skeleton3D\.txt")
@@ -37,14 +36,13 @@ def load(folder: Path, files: list[Path]) -> MotionSet:
     for key, path in found.items():
         if not 1 <= key[0] <= len(_ACTIONS):
             raise InputError(f"{path}: MSR Action3D has no action {key[0]}")
-    if omitted := [names.pop(key) for key in sorted(_OMITTED & found.keys())]:
-        logging.getLogger(__package__).warning("Left out, as the usual protocol does: %s", ", ".join(omitted))
+    report_left_out("as the usual protocol does", [names.pop(key) for key in sorted(_OMITTED & found.keys())])
     if not names:
         raise InputError(f"{folder}: no usable recordings of MSR Action3D")
     actions, subjects, _ = np.array(list(names)).T
     return MotionSet(
         "msr-action3d",
-        [read(found[key]) for key in names],
+        [checked(found[key], read(found[key])) for key in names],
         actions - 1,
         subjects,
         list(names.values()),

@@ -8,6 +8,7 @@ from ..errors import InputError
 from ._motions import MotionSet
 
 _SUBJECT_FOLDS = "subject-folds"
+_RECORDING_FOLDS = "recording-folds"
 
 
 class Split(NamedTuple):
@@ -21,13 +22,15 @@ class Split(NamedTuple):
 
 def protocols(data: MotionSet) -> list[str]:
     """The protocols that ``splits`` accepts for this set, the default first."""
-    return [*data.folds, _SUBJECT_FOLDS]
+    return [*data.folds, _SUBJECT_FOLDS, _RECORDING_FOLDS]
 
 
 def splits(data: MotionSet, protocol: str | None = None) -> list[Split]:
     """The train/test splits of a protocol, by default the set's own. Empty folds are left out.
 
-    Every set has "subject-folds": its subjects, in sorted order, dealt into five test folds.
+    Every set has "subject-folds": its subjects, in sorted order, dealt into five test folds. Every
+    set also has "recording-folds", which deals each class's recordings whatever their subject; it is
+    never the default, because a subject then both trains and tests.
     """
     known = protocols(data)
     protocol = known[0] if protocol is None else protocol.lower()
@@ -35,6 +38,14 @@ def splits(data: MotionSet, protocol: str | None = None) -> list[Split]:
         raise InputError(f"{data.name} has no protocol {protocol!r}: choose from {', '.join(known)}")
     if protocol == _SUBJECT_FOLDS:
         fold = np.unique(data.subjects, return_inverse=True)[1] % 5 + 1
+        if fold.max(initial=0) < 2:
+            raise InputError(
+                f"{data.name}: a cross-subject test needs two subjects or more; give each recording's "
+                f"subject, or choose the protocol {_RECORDING_FOLDS}"
+            )
+    elif protocol == _RECORDING_FOLDS:
+        order = np.lexsort([data.labels] if data.groups is None else [data.labels, data.groups])
+        fold = np.argsort(order) % 5 + 1
     else:
         fold = data.folds[protocol]
     numbers = np.unique(fold[fold > 0])

@@ -1,8 +1,6 @@
-"""Joint trees, and forward kinematics on them."""
+"""Joint trees."""
 
 from dataclasses import dataclass
-
-import numpy as np
 
 from ..errors import InputError
 
@@ -69,27 +67,3 @@ FPHA = Skeleton(
 
 def unconnected(num_joints: int) -> Skeleton:
     return Skeleton("markers", (-1,) * num_joints)
-
-
-def forward_kinematics(offsets: np.ndarray, angles: np.ndarray, parents: tuple[int, ...]) -> np.ndarray:
-    """Joint coordinates (T, k, 3) from offsets in the parent's frame and Euler angles in radians.
-
-    Joint j turns its children by Rz(az) Rx(ax) Ry(ay). Parents come before their children, and
-    a root's offset is absolute.
-    """
-    # Time goes last, so that every product runs over contiguous frames.
-    offsets, angles = (np.ascontiguousarray(np.moveaxis(a, 0, -1)) for a in (offsets, angles))
-    (sx, sy, sz), (cx, cy, cz) = np.sin(angles).swapaxes(0, 1), np.cos(angles).swapaxes(0, 1)
-    frames = np.array(
-        [
-            [cz * cy - sz * sx * sy, -sz * cx, cz * sy + sz * sx * cy],
-            [sz * cy + cz * sx * sy, cz * cx, sz * sy - cz * sx * cy],
-            [-cx * sy, sx, cx * cy],
-        ]
-    ).transpose(2, 0, 1, 3)
-    joints = np.array(np.broadcast_to(offsets, angles.shape))
-    for joint, parent in enumerate(parents):
-        if parent >= 0:
-            joints[joint] = joints[parent] + np.einsum("abt,bt->at", frames[parent], joints[joint])
-            frames[joint] = np.einsum("abt,bct->act", frames[parent], frames[joint])
-    return np.ascontiguousarray(np.moveaxis(joints, -1, 0))

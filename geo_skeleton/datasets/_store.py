@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..io import atomic_write
 from ._motions import FileSequences, MotionSet
 from ._parallel import map_chunks
 from ._resample import resample
@@ -91,15 +91,11 @@ def prepare(
         folder.mkdir(parents=True, exist_ok=True)
         if shutil.disk_usage(folder).free < size:
             raise InputError(f"{folder}: preparing {data.name} needs {size / 1e9:.1f} GB of free disk space")
-        with tempfile.TemporaryDirectory(dir=folder, prefix="unfinished-") as scratch:
-            with open(Path(scratch, path.name), "wb") as file:
-                header = {"descr": Store.dtype.str, "fortran_order": False, "shape": shape}
-                np.lib.format.write_array_header_1_0(file, header)
-                for chunk in chunks:
-                    chunk.tofile(file)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(file.name, path)
+        with atomic_write(path) as scratch, scratch.open("wb") as file:
+            header = {"descr": Store.dtype.str, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+            for chunk in chunks:
+                chunk.tofile(file)
     return Store(path, shape)
 
 
@@ -122,9 +118,22 @@ def _resample_all(chunk: tuple[Sequence[np.ndarray], Sequence[str]], shape: tupl
         if sequence.shape[1:] != shape[1:]:
             raise InputError(f"{name}: frames of shape {sequence.shape[1:]}, but the first has {shape[1:]}")
         try:
-            row[...] = resample(sequence, shape[0])
+            row[...] = _narrow(resample(sequence, shape[0]))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+    return result
+
+
+def _narrow(sequence: np.ndarray) -> np.ndarray:
+    """As float32, unless that would blur the skeleton."""
+    if sequence.dtype == np.float32:
+        return sequence
+    with np.errstate(over="ignore"):
+        result = sequence.astype(np.float32)
+    if np.abs(result - sequence).max() > 1e-4 * np.abs(np.diff(sequence, axis=-2)).max():
+        raise InputError(
+            "float32 cannot hold these coordinates; move the origin near the skeleton, or change units"
+        )
     return result
 
 
@@ -133,9 +142,9 @@ def _fingerprint(sequences: Sequence[np.ndarray]) -> str:
     if isinstance(sequences, FileSequences):
         read = sequences.read if isinstance(sequences.read, partial) else partial(sequences.read)
         digest.update(repr((read.func.__module__, read.func.__qualname__, read.args, read.keywords)).encode())
-        for path in sequences.paths:
+        for path, *rest in sequences.sources:
             status = path.stat()
-            digest.update(repr((os.path.abspath(path), status.st_size, status.st_mtime_ns)).encode())
+            digest.update(repr((os.path.abspath(path), status.st_size, status.st_mtime_ns, rest)).encode())
     else:
         for sequence in sequences:
             digest.update(repr((sequence.shape, sequence.dtype)).encode())

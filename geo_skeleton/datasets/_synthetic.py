@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..errors import InputError
+from ..io import euler_matrices, forward_kinematics
 from ._motions import MotionSet
-from ._skeletons import FPHA, Skeleton, forward_kinematics
+from ._skeletons import FPHA, Skeleton
 
 #: Degrees that a (joint, axis) turns at the height of a movement.
 _Movement = Mapping[tuple[int, int], float]
@@ -99,7 +100,8 @@ def _perform(
                 angles = posture + np.sin(np.pi * phase) ** 2 * habit * rng.normal(1, 0.08, (k, 1))
                 angles += rng.normal(0, 1.5, (k, 3)) * np.sin(2 * np.pi * (time + rng.random((k, 3))))
                 angles[:, 0, _Y] += rng.normal(0, 10)
-                joints = forward_kinematics(build[None], np.radians(angles), skeleton.parents)
+                turns = euler_matrices("zxy", angles[..., [_Z, _X, _Y]])
+                joints = forward_kinematics(skeleton.parents, np.broadcast_to(build, angles.shape), turns)
                 joints += rng.normal(0, 0.2, 3) + rng.normal(0, noise, joints.shape)
                 sequences.append(joints[:, None].astype(np.float32))
                 rows.append((label, subject, f"c{label + 1:02}_s{subject:02}_r{repetition:02}"))

@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ._egcn import read_selection
-from ._files import by_id, name_pattern, read_rows
-from ._motions import MotionSet
+from ..io import euler_matrices, forward_kinematics
+from ._files import by_id, name_pattern, numbers_in, read_rows
+from ._motions import MotionSet, checked
 from ._parallel import map_chunks
-from ._skeletons import UI_PRMD, forward_kinematics
+from ._selection import select
+from ._skeletons import UI_PRMD
 
 NAME = name_pattern(r"m(\d+)_s(\d+)_e(\d+)_(?:positions|angles)(_inc)?\.txt")
+#: EGCN's name: exercise, subject, repetition, and 1 for correct or 2 for incorrect.
+EGCN_NAME = name_pattern(r"A(\d+)S(\d+)E(\d+)C0?([12])\.skeleton")
 
 
 def read(path: Path) -> np.ndarray:
@@ -38,8 +41,11 @@ def _read_pairs(pairs: Sequence[Sequence[Path]]) -> list[np.ndarray]:
     flat_offsets, flat_angles = (
         np.concatenate(rows, dtype=np.float32).reshape(-1, 22, 3) for rows in (offsets, angles)
     )
-    joints = forward_kinematics(flat_offsets, np.radians(flat_angles), UI_PRMD.parents)
-    return np.split(joints[:, None], np.cumsum([len(rows) for rows in offsets])[:-1])
+    # The positions are offsets in the parent's frame, and each joint turns by Rz Rx Ry.
+    turns = euler_matrices("zxy", flat_angles[..., [2, 0, 1]])
+    joints = forward_kinematics(UI_PRMD.parents, flat_offsets, turns).astype(np.float32)
+    sequences = np.split(joints, np.cumsum([len(rows) for rows in offsets])[:-1])
+    return [checked(pair[0], sequence) for pair, sequence in zip(pairs, sequences, strict=True)]
 
 
 def load(
@@ -54,22 +60,23 @@ def load(
         path = (positions | angles)[key]
         raise InputError(f"{path.name.lower().replace(has, lacks)} is missing: it belongs with {path}")
     keys = {"A{:02}S{:02}E{:02}C{:02}".format(*key[:3], key[3] + 1): key for key in positions}
-    if selection is not None:
-        kept = read_selection(selection)
-        for name in sorted(kept.keys() - keys.keys()):
-            raise InputError(f"{selection} lists {name}, whose files are missing from {folder}")
-        keys = {name: key for name, key in keys.items() if name in kept}
+    keys = select(keys, selection, folder)
     if not keys:
         raise InputError(f"{folder}: no segmented Kinect recordings of UI-PRMD")
     pairs = [(positions[key], angles[key]) for key in keys.values()]
     chunks = map_chunks(_read_pairs, pairs, progress="Reading" if progress else None)
-    exercises, subjects, _, incorrect = np.array(list(keys.values())).T
+    names = ["m{:02}_s{:02}_e{:02}".format(*key) + "_inc" * key[3] for key in keys.values()]
+    return describe(list(keys), [sequence for chunk in chunks for sequence in chunk], names)
+
+
+def describe(egcn_names: Sequence[str], sequences: Sequence[np.ndarray], names: Sequence[str]) -> MotionSet:
+    exercises, subjects, _, kinds = numbers_in(egcn_names)
     return MotionSet(
         "ui-prmd",
-        [sequence for chunk in chunks for sequence in chunk],
-        incorrect,
+        sequences,
+        kinds - 1,
         subjects,
-        ["m{:02}_s{:02}_e{:02}".format(*key) + "_inc" * key[3] for key in keys.values()],
+        names,
         ["correct", "incorrect"],
         UI_PRMD,
         groups=exercises,

@@ -1,0 +1,77 @@
+"""Turn the user's own sequences, labels and subjects into a MotionSet."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ._motions import MotionSet, checked
+from ._skeletons import Skeleton, unconnected
+
+
+def _canonical(values: Sequence[Any]) -> np.ndarray:
+    """Ids with one spelling each, so that "S1" and "s1", or "01" and "1", are not two subjects."""
+    texts = [
+        " ".join((v.decode(errors="backslashreplace") if isinstance(v, bytes) else str(v)).split())
+        for v in values
+    ]
+    if all(re.fullmatch(r"[-+]?\d{1,18}(\.0*)?", text) for text in texts):
+        return np.array([int(text.partition(".")[0]) for text in texts])
+    first: dict[str, str] = {}
+    return np.array([first.setdefault(text.casefold(), text) for text in texts])
+
+
+def from_sequences(
+    sequences: Sequence[Any],
+    labels: Sequence[Any] | None = None,
+    subjects: Sequence[Any] | None = None,
+    *,
+    name: str = "sequences",
+    names: Sequence[str] | None = None,
+    skeleton: Skeleton | None = None,
+    groups: Sequence[Any] | None = None,
+    scores: Sequence[float] | None = None,
+) -> MotionSet:
+    """A MotionSet from arrays (T_i, k, m) or (T_i, M, k, m), with labels and subjects as numbers or text.
+
+    With no labels the set has the one class "unlabelled", and with no subjects the one subject "unknown".
+    """
+    if not len(sequences):
+        raise InputError(f"{name}: no sequences")
+    names = [f"sequence {i}" for i in range(len(sequences))] if names is None else list(map(str, names))
+    columns = {"names": names, "labels": labels, "subjects": subjects, "groups": groups, "scores": scores}
+    for column, values in columns.items():
+        if values is not None and np.shape(values) != (len(sequences),):
+            raise InputError(f"{name}: {len(sequences)} sequences, but {column} has shape {np.shape(values)}")
+        for item, value in zip(names, values, strict=True) if values is not None else ():
+            if column != "scores" and (value is None or value != value or not str(value).strip()):
+                raise InputError(f"{name}: {item} has no entry in {column}")
+    arrays = [checked(f"{name}: {item}", np.asarray(s)) for item, s in zip(names, sequences, strict=True)]
+    bodies, (k, m) = max(array.shape[1] for array in arrays), arrays[0].shape[2:]
+    for index, (item, array) in enumerate(zip(names, arrays, strict=True)):
+        if array.shape[2:] != (k, m):
+            raise InputError(
+                "{}: {} has {} joints in {}D, but {} has {} in {}D".format(
+                    name, item, *array.shape[2:], names[0], k, m
+                )
+            )
+        if array.shape[1] < bodies:
+            arrays[index] = np.pad(array, ((0, 0), (0, bodies - array.shape[1]), (0, 0), (0, 0)))
+    if skeleton is not None and skeleton.num_joints != k:
+        raise InputError(f"{name}: the sequences have {k} joints, but the skeleton has {skeleton.num_joints}")
+    classes, indices = np.unique(
+        _canonical(["unlabelled"] * len(arrays) if labels is None else labels), return_inverse=True
+    )
+    return MotionSet(
+        name,
+        arrays,
+        indices,
+        _canonical(["unknown"] * len(arrays) if subjects is None else subjects),
+        names,
+        list(map(str, classes)),
+        skeleton or unconnected(k),
+        groups=None if groups is None else _canonical(groups),
+        scores=None if scores is None else np.asarray(scores, np.float64),
+    )
