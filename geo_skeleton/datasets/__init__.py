@@ -8,7 +8,7 @@ from ._protocols import Settings, Split, paper_settings, protocols, splits
 from ._recording import read_recording
 from ._resample import has_shape, resample
 from ._skeletons import FPHA, MSR_ACTION3D, NTU, UI_PRMD, Skeleton
-from ._store import Store, prepare
+from ._store import Store, fingerprint, prepare
 from ._synthetic import synthetic_exercises, synthetic_gestures
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Skeleton",
     "Split",
     "Store",
+    "fingerprint",
     "from_sequences",
     "has_shape",
     "load",

@@ -86,7 +86,7 @@ def prepare(
     from platformdirs import user_cache_path
 
     folder = user_cache_path("geo-skeleton") / "prepared" if cache_dir is None else Path(cache_dir)
-    path = folder.resolve() / f"v{_VERSION}-{num_frames}-frames-{_fingerprint(data.sequences)}.npy"
+    path = folder.resolve() / f"v{_VERSION}-{num_frames}-frames-{fingerprint(data.sequences)}.npy"
     if not _is_whole(path, shape):
         folder.mkdir(parents=True, exist_ok=True)
         if shutil.disk_usage(folder).free < size:
@@ -137,7 +137,8 @@ def _narrow(sequence: np.ndarray) -> np.ndarray:
     return result
 
 
-def _fingerprint(sequences: Sequence[np.ndarray]) -> str:
+def fingerprint(sequences: Sequence[np.ndarray]) -> str:
+    """A digest of the arrays or, for those read on demand, of their files' names, sizes and dates."""
     digest = hashlib.sha256()
     if isinstance(sequences, FileSequences):
         read = sequences.read if isinstance(sequences.read, partial) else partial(sequences.read)
@@ -157,3 +158,6 @@ def _is_whole(path: Path, shape: tuple[int, ...]) -> bool:
         return np.load(path, mmap_mode="r").shape == shape
     except (OSError, ValueError, EOFError):
         return False
+
+
+_fingerprint = fingerprint
