@@ -1,0 +1,99 @@
+"""Turn users' arrays into checked tensors."""
+
+import numpy as np
+import torch
+from geoopt import Manifold, Scaled
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from ..errors import InputError
+from ..manifolds import KendallShapeSpace, PreShapeSpace
+
+Array = Tensor | ArrayLike
+
+
+def as_tensor(values: Array) -> Tensor:
+    """A float32 or float64 tensor, sharing memory where it can. Other number types become float64."""
+    if isinstance(values, list | tuple) and values and all(isinstance(item, Tensor) for item in values):
+        _require_equal_shapes(values)
+        values = torch.stack(list(values))
+    if isinstance(values, Tensor):
+        if values.is_complex():
+            raise InputError("expected real numbers, got complex ones")
+        return values if values.dtype in (torch.float32, torch.float64) else values.double()
+    if isinstance(values, list | tuple):
+        _require_equal_shapes(values)
+    array = np.asarray(values)
+    if array.dtype.kind not in "biufO":
+        raise InputError(f"expected real numbers, got {array.dtype}")
+    if np.ma.is_masked(values):
+        array = np.where(np.ma.getmaskarray(values), np.nan, array)
+    dtype = np.float32 if array.dtype.type is np.float32 else np.float64
+    # torch cannot view read-only, byte-swapped or reversed memory.
+    if array.dtype != dtype or not array.flags.writeable or min(array.strides, default=0) < 0:
+        array = np.array(array, dtype=dtype, order="C")
+    return torch.from_numpy(array)
+
+
+def _require_equal_shapes(items: list | tuple) -> None:
+    shapes = [tuple(np.shape(item)) for item in items]
+    for index, shape in enumerate(shapes):
+        if shape != shapes[0]:
+            raise InputError(f"specimen {index} has shape {shape}, but specimen 0 has shape {shapes[0]}")
+
+
+def unscaled(manifold: Manifold) -> Manifold:
+    """The manifold inside any `geoopt.Scaled` wrappers."""
+    return unscaled(manifold.base) if isinstance(manifold, Scaled) else manifold
+
+
+def shape_space_of(landmarks: Tensor) -> KendallShapeSpace:
+    """The shape space of an ``(n, k, m)`` sample."""
+    if landmarks.ndim != 3:
+        raise InputError(
+            f"expected an array of (specimens, landmarks, coordinates), got shape {tuple(landmarks.shape)}"
+        )
+    return KendallShapeSpace(*landmarks.shape[1:])
+
+
+def checked_points(
+    manifold: Manifold, points: Array, *, batched: bool = False, name: str = "specimen"
+) -> Tensor:
+    """A sample whose items are all usable; landmarks come back as pre-shapes."""
+    raw = as_tensor(points)
+    axis = raw.ndim - manifold.ndim - 1
+    if axis < 0 or (axis > 0 and not batched) or raw.shape[axis] == 0:
+        raise InputError(
+            f"expected one or more points of {manifold.ndim} axes each, stacked on a new axis; "
+            f"got shape {tuple(raw.shape)}"
+        )
+    is_shape = isinstance(unscaled(manifold), PreShapeSpace | KendallShapeSpace)
+    sample = manifold.projx(raw) if is_shape else raw
+    if not sample.detach().sum().isfinite():
+        unusable = ~sample.isfinite().reshape(*sample.shape[: axis + 1], -1).all(-1)
+        indices = [tuple(index) for index in unusable.nonzero().tolist()]
+        if indices:
+            first = indices[0]
+            cause = (
+                "has collapsed to one point" if raw[first].isfinite().all() else "has NaN or infinite values"
+            )
+            others = f" ({len(indices) - 1} more cannot be used)" if len(indices) > 1 else ""
+            raise InputError(f"{name} {first if axis else first[0]} {cause}{others}")
+    return sample
+
+
+def checked_weights(weights: Array | None, count: int, like: Tensor) -> Tensor:
+    """Weights of shape ``(..., count)`` that sum to one."""
+    if weights is None:
+        return like.new_full((count,), 1 / count)
+    values = as_tensor(weights)
+    if values.ndim == 0 or values.shape[-1] != count:
+        raise InputError(f"expected {count} weights, one a specimen, got shape {tuple(values.shape)}")
+    unusable = ~(values.isfinite() & (values >= 0))
+    if unusable.any():
+        raise InputError(f"the weight of specimen {int(unusable.nonzero()[0, -1])} is negative or not finite")
+    largest = values.detach().amax(-1, keepdim=True)
+    if (largest == 0).any():
+        raise InputError("the weights are all zero")
+    values = (values / largest).to(like)
+    return values / values.sum(-1, keepdim=True)

@@ -1,0 +1,56 @@
+"""Generalized Procrustes analysis."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from ..errors import InputError
+from ..manifolds import KendallShapeSpace
+from ._samples import Array, as_tensor, checked_points, shape_space_of
+from .means import centre_of
+
+
+@dataclass(frozen=True)
+class ProcrustesAnalysis:
+    """What `generalized_procrustes` returns."""
+
+    #: ``(n, k, m)``: the specimens centred, of unit size, and rotated onto the mean.
+    aligned: Tensor
+    #: ``(n,)``: the centroid sizes, in the unit of the landmarks.
+    sizes: Tensor
+    #: ``(k, m)``: the full Procrustes mean, a pre-shape.
+    mean: Tensor
+
+    @property
+    def tangent(self) -> Tensor:
+        """``(n, k, m)``: the aligned shapes projected orthogonally onto the tangent plane at the mean."""
+        return shape_space_of(self.aligned).proju(self.mean, self.aligned)
+
+    @property
+    def distances(self) -> Tensor:
+        """``(n,)``: the Riemannian distances to the mean."""
+        return shape_space_of(self.aligned).dist(self.mean, self.aligned)
+
+
+def generalized_procrustes(
+    landmarks: Array, weights: Array | None = None, *, max_iter: int = 1000
+) -> ProcrustesAnalysis:
+    """Remove position, size and orientation from ``(n, k, m)`` landmarks. Nothing is reflected.
+
+    The full Procrustes mean minimises the weighted sum of sin²ρ, where ρ is the Riemannian distance to a
+    specimen. It is found, oriented and differentiated as `frechet_mean` is.
+    """
+    raw = as_tensor(landmarks)
+    space = shape_space_of(raw)
+    shapes = checked_points(space, raw)
+    mean = centre_of(space, shapes, weights, _procrustes_pull, max_iter)
+    if mean.ndim != 2:
+        raise InputError(f"expected {len(raw)} weights in a vector, one a specimen")
+    return ProcrustesAnalysis(space.align(mean, shapes), space.centroid_size(raw), mean)
+
+
+def _procrustes_pull(space: KendallShapeSpace, mean: Tensor, shapes: Tensor) -> Tensor:
+    mean = space.projx(mean)
+    aligned = space.align(mean, shapes)
+    cosine = space.inner(mean, aligned, mean, keepdim=True)
+    return aligned.addcmul(cosine, mean, value=-1) * cosine
