@@ -2,17 +2,20 @@
 
 import re
 import tempfile
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import bvhio
 import numpy as np
 
 from ..errors import InputError
 from .kinematics import euler_matrices, forward_kinematics
 from .records import Motion
 from .text import quote, read_text, to_numbers
+
+with warnings.catch_warnings(action="ignore", category=PendingDeprecationWarning):  # of bvhio's own imports
+    import bvhio
 
 _LAST_HEADER_LINE = re.compile(r"^[ \t]*Frame[ \t]+Time:.*", re.MULTILINE)
 _NAME = re.compile(r"^[ \t]*(?:ROOT|JOINT)[ \t]+(\S.*)", re.MULTILINE)

@@ -1,5 +1,6 @@
 """C3D motion capture, through ezc3d."""
 
+import math
 import struct
 from pathlib import Path
 
@@ -42,16 +43,16 @@ def read_c3d(path: Path) -> Motion:
 
 
 def _require_whole(path: Path) -> None:
-    """Hold the header's counts against the size of the file: ezc3d trusts them, and hides a lost tail."""
+    """Hold the file's counts against its size: ezc3d allocates what they claim, and hides a lost tail."""
     with path.open("rb") as file:
         header = file.read(_BLOCK)
         if len(header) < _BLOCK or header[0] == 0 or header[1] != 0x50:
             raise InputError(f"{path}: not a C3D file")
-        file.seek((header[0] - 1) * _BLOCK + 3)
-        processor = int.from_bytes(file.read(1))
-    if processor not in _PROCESSORS:
+        file.seek((header[0] - 1) * _BLOCK)
+        section = file.read(256 * _BLOCK)
+    if len(section) < 4 or section[3] not in _PROCESSORS:
         raise InputError(f"{path}: damaged C3D file (no parameter section)")
-    order, sign = _PROCESSORS[processor]
+    order, sign = _PROCESSORS[section[3]]
     points, analogs, first, last, start = struct.unpack_from(f"{order}2x4H6xH", header)
     frames = last - first + 1
     size = (start - 1) * _BLOCK + frames * (4 * points + analogs) * (4 if header[sign] & 0x80 else 2)
@@ -60,3 +61,36 @@ def _require_whole(path: Path) -> None:
             f"{path}: the header declares {frames} frames of {points} points, {size:,} bytes, "
             f"but the file has {path.stat().st_size:,}"
         )
+    try:
+        values = _parameters(section, order)
+    except (ValueError, IndexError, struct.error):
+        raise InputError(f"{path}: damaged C3D file (a parameter overruns its place)") from None
+    used = values.get((b"POINT", b"USED"))
+    if used is not None and used[:2] != struct.pack(f"{order}H", points):
+        raise InputError(
+            f"{path}: damaged C3D file (the header and POINT:USED differ in their count of points)"
+        )
+
+
+def _parameters(section: bytes, order: str) -> dict[tuple[bytes, bytes], bytes]:
+    """The raw values by group and name. Raises ValueError where one claims more bytes than it has."""
+    groups, values, start = {}, {}, 4
+    while start < len(section) and section[start]:
+        length, group = struct.unpack_from("bb", section, start)
+        link = start + 2 + abs(length)
+        name, (step,) = section[start + 2 : link].upper(), struct.unpack_from(f"{order}H", section, link)
+        start = link + step if step else len(section)
+        end = link + 2
+        if group < 0:
+            groups[-group] = name
+        else:
+            kind, rank = struct.unpack_from("bB", section, end)
+            data = end + 2 + rank
+            sizes = section[end + 2 : data]
+            if kind not in (-1, 1, 2, 4) or rank > 7 or math.prod(filter(None, sizes)) > len(section):
+                raise ValueError(name)
+            end = data + abs(kind) * math.prod(sizes)
+            values[group, name] = section[data:end]
+        if end >= start or end + 1 + section[end] > start:  # the last byte counts a description
+            raise ValueError(name)
+    return {(groups.get(group, b""), name): value for (group, name), value in values.items()}

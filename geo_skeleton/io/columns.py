@@ -81,6 +81,8 @@ def _named(table: Table) -> tuple[np.ndarray, list[str] | None] | None:
         if not name and level and first < len(above[level - 1]):
             name = above[level - 1][first]  # names stand over repeated x, y, z
         points.append((name, [group[axis] for axis in axes]))
+    if all(name.isascii() and name.isdigit() for name, _ in points):
+        points.sort(key=lambda point: float(point[0]))  # x1, x10, x2 after a sort of the columns
     names = [name for name, _ in points]
     return np.array([columns for _, columns in points]), names if all(names) else None
 

@@ -33,7 +33,7 @@ def read_landmark_table(path: Path, ambient_dim: int | None) -> list[Specimen]:
 
 def _by_row(path: Path, table: Table, points: Points) -> list[Specimen]:
     key = table.find(*_SPECIMEN_COLUMNS)
-    if key is None and 0 in points.others:
+    if key is None and 0 in points.others and len({row[0] for row in table.rows}) == len(table.rows):
         key = 0
     return [
         Specimen(

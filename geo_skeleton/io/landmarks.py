@@ -59,7 +59,8 @@ def read_landmarks(
     unscaled = np.flatnonzero(np.isnan(scales))
     if 0 < len(unscaled) < len(scales):
         warnings.warn(
-            f"{path}: {len(unscaled)} of {len(scales)} specimens have no SCALE, first {quote(names[unscaled[0]])}. "
+            f"{path}: {len(unscaled)} of {len(scales)} specimens have no SCALE, "
+            f"first {quote(names[unscaled[0]])}. "
             "Their shapes are right, but their sizes cannot be compared with the others'",
             stacklevel=2,
         )
@@ -145,7 +146,8 @@ def _match(path: Path, specimens: list[Specimen], names: list[str]) -> None:
     if not any(len(specimen.points) for specimen in specimens):
         if any(specimen.curves for specimen in specimens):
             raise InputError(
-                f"{path}: curves but no landmarks; with_curves=True (--with-curves) takes their points as landmarks"
+                f"{path}: curves but no landmarks; "
+                "with_curves=True (--with-curves) takes their points as landmarks"
             )
         raise InputError(f"{path}: no landmarks")
     usual = Counter(specimen.points.shape for specimen in specimens).most_common(1)[0][0]

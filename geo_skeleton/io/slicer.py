@@ -34,7 +34,8 @@ def read_fcsv(path: Path) -> list[Specimen]:
     for line, row in zip(lines, rows, strict=True):
         if len(row) < needed:
             raise InputError(f"{path}, line {line}: {len(row)} cells, where a point has {len(columns)}")
-        if any(row[len(columns) + 2 :]):
+        extra = row[len(columns) :]
+        if extra not in ([], [""]) and not (len(extra) == 2 and "".join(extra).isdigit()):
             raise InputError(
                 f"{path}, line {line}: {len(row)} cells, where a point has {len(columns)}; "
                 "are commas both the separator and the decimal mark?"
@@ -50,7 +51,7 @@ def read_fcsv(path: Path) -> list[Specimen]:
 def read_markups(path: Path) -> list[Specimen]:
     text = read_text(path)
     try:
-        document = json.loads(text, parse_int=float)
+        document = json.loads(text, parse_int=float, object_hook=_lower_keys)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: damaged JSON ({error.msg})") from None
     except RecursionError:
@@ -69,8 +70,12 @@ def read_markups(path: Path) -> list[Specimen]:
     return [_specimen(path, points, labels, curves)]
 
 
+def _lower_keys(item: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in item.items()}
+
+
 def _objects(path: Path, parent: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    items = parent.get(key)
+    items = parent.get(key.lower())
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InputError(f"{path}: no list of {key!r}, so not a 3D Slicer markups file")
     return items
@@ -80,17 +85,20 @@ def _control_points(path: Path, markup: dict[str, Any]) -> tuple[np.ndarray, lis
     items = _objects(path, markup, "controlPoints")
     points = np.full((len(items), 3), np.nan)
     for index, item in enumerate(items):
-        if str(item.get("positionStatus", "defined")).lower() == "defined":
+        status = str(item.get("positionstatus", "defined")).strip().lower()
+        if status not in ("defined", "undefined", "preview", "missing"):
+            raise InputError(f"{path}: control point {index + 1} has the unknown status {quote(status)}")
+        if status == "defined":
             match item.get("position"):
                 case [float(x), float(y), float(z)]:
                     points[index] = x, y, z
                 case _:
                     raise InputError(f"{path}: control point {index + 1} has no position of three numbers")
-    unit = markup.get("coordinateUnits") or "mm"
+    unit = markup.get("coordinateunits") or "mm"
     unit = str(unit[0] if isinstance(unit, list) else unit).lower()  # a list is a coded entry
     if unit not in _TO_MM:
         raise InputError(f"{path}: unknown coordinate unit {quote(unit)}")
-    points *= _to_lps(path, str(markup.get("coordinateSystem", "lps"))) * _TO_MM[unit]
+    points *= _to_lps(path, str(markup.get("coordinatesystem", "lps"))) * _TO_MM[unit]
     return points, [str(item.get("label", "")) for item in items]
 
 

@@ -114,16 +114,21 @@ def _table(path: StrPath, text: str, names: Collection[str]) -> Table:
         raise InputError(f"{path}: the file is empty")
     start, headed = (_named_header(path, rows, names) + 1, True) if names else _numbers_start(path, rows)
     titles, header = (rows[: start - 1], rows[start - 1]) if headed else (rows[:start], [])
+    if not names and set(rows[start]) <= {"", "-"} and len(rows) > start + 1:
+        start += 1  # a rule under the header, or a row of no units
     lines, rows = lines[start:], rows[start:]
     if not rows:
         raise InputError(f"{path}: no rows below the header")
+
+    if not names and column_key(rows[-1][0]) in ("total", "totals", "grandtotal", "sum"):
+        raise InputError(f"{path}, line {lines[-1]}: a row of totals is no data; delete it")
 
     usual = Counter(map(len, rows)).most_common(1)[0][0]
     if header and not names:
         header = [header[0].lstrip("#% "), *header[1:]]
         if separator == " " and not header[0] and len(header) > usual:
             header = header[1:]
-        if len(header) == usual - 1 and not is_number(rows[0][0]) and rows[0][-1]:
+        if len(header) == usual - 1 and rows[0][-1] and (separator == " " or not is_number(rows[0][0])):
             header = ["", *header]  # R leaves the column of row names unnamed
         elif separator == " " and len(header) != usual:
             titles, header = [*titles, header], []
@@ -211,8 +216,8 @@ def _numbers_start(path: StrPath, rows: list[_Row]) -> tuple[int, bool]:
     if not usual:
         raise InputError(f"{path}: no rows of numbers at the end of the table")
     first = next(index for index, row in enumerate(rows) if 2 * sum(map(is_number, row)) > usual)
-    counted = list(map(str, range(len(rows[first]))))
-    if len(counted) > 5 and first + 1 < len(rows) and rows[first] in (counted, ["", *counted[:-1]]):
+    cells = list(filter(None, rows[first]))
+    if len(cells) > 5 and first + 1 < len(rows) and cells == list(map(str, range(len(cells)))):
         return first + 1, True  # pandas numbers the columns
     for index in reversed(range(first)):
         words = sum(not is_number(cell) and cell.lower() not in MISSING for cell in rows[index])

@@ -1,6 +1,7 @@
 """TPS files, as tpsDig, geomorph and others write them."""
 
 import re
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,10 +37,9 @@ def read_tps(path: Path) -> list[Specimen]:
         if record.three_d and len(landmarks) and points.shape[1] != 3:
             raise InputError(f"{path}, line {record.line}: LM3 needs three coordinates a row")
         if record.curves and len(curves) != record.curves:
-            raise InputError(
-                f"{path}, line {record.line}: the specimen declares {record.curves} curves "
-                f"and holds {len(curves)}"
-            )
+            # Real files have this flaw. The landmarks are whole, as is each curve that is there.
+            problem = f"the specimen declares {record.curves} curves and holds {len(curves)}"
+            warnings.warn(f"{path}, line {record.line}: {problem}", stacklevel=4)
         names = {key: record.fields.get(key, "") for key in ("id", "name", "image")}
         specimens.append(
             Specimen(path, record.line, landmarks, names, record.fields, curves=curves, scale=record.scale)
