@@ -13,7 +13,7 @@ from ..io import Table, read_table
 from ..io.text import quote
 from ._files import name_pattern, report_left_out, stem
 from ._motions import MotionSet
-from ._own import from_sequences
+from ._own import UNKNOWN, fold, from_sequences
 from ._recording import common_joints, is_recording, read
 
 TABLE = name_pattern(r"labels?\.(?:csv|tsv|txt)")
@@ -35,8 +35,10 @@ _LABEL = ("label", "class", "action", "activity")
 def _column(table: Table, *names: str) -> list[str] | None:
     cells = table.column(*names, *(f"{name}s" for name in names))
     for row, cell in enumerate(cells or ()):
-        if not cell:
-            raise InputError(f"{table.place(row)}: the {names[0]} is blank")
+        if fold(cell) in UNKNOWN:
+            raise InputError(
+                f"{table.place(row)}: the {names[0]} is blank" + f" ({quote(cell)})" * bool(cell)
+            )
     return cells
 
 
@@ -51,13 +53,13 @@ def _listed(table: Table, folder: Path, files: list[Path]) -> list[Path]:
     loose: dict[str, set[Path]] = defaultdict(set)
     for relative, path in exact.items():
         for form in (relative, path.name, stem(path), relative.removesuffix(path.name) + stem(path)):
-            loose[form.casefold()].add(path)
+            loose[fold(form)].add(path)
     rows: dict[Path, int] = {}
     for row, cell in enumerate(_column(table, *_FILE) or ()):
         name = cell.replace("\\", "/").removeprefix("./")
         if os.path.isabs(name):
             name = Path(os.path.relpath(name, folder)).as_posix()
-        matches = {exact[name]} if name in exact else loose[name.casefold()]
+        matches = {exact[name]} if name in exact else loose[fold(name)]
         matches = set(filter(is_recording, matches)) or matches
         if len(matches) != 1:
             problem = f"could be any of {len(matches)} files in" if matches else "is missing from"
@@ -108,7 +110,7 @@ def with_scores(data: MotionSet, path: Path) -> MotionSet:
         raise InputError(f"{path}: expected a column named subject or file beside the scores")
 
     def plain(key: object) -> str:
-        return (stem(Path(str(key))) if files else str(key)).casefold().lstrip("0")
+        return fold(stem(Path(str(key))) if files else key).lstrip("0")
 
     scores: dict[str, float] = {}
     for row, (key, value) in enumerate(zip(keys, values, strict=True)):

@@ -1,6 +1,7 @@
 """Turn the user's own sequences, labels and subjects into a MotionSet."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,16 +12,23 @@ from ._motions import MotionSet, checked
 from ._skeletons import Skeleton, unconnected
 
 
+#: What exports write for an id that nobody knows. "None" and "NA" may be a real class or initials.
+UNKNOWN = frozenset({"", "n/a", "#n/a", "nan", "null", "?"})
+
+
+def fold(text: object) -> str:
+    """Text without the differences that typing brings: case, spacing, Unicode form and a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split()).removesuffix(".")
+
+
 def _canonical(values: Sequence[Any]) -> np.ndarray:
     """Ids with one spelling each, so that "S1" and "s1", or "01" and "1", are not two subjects."""
-    texts = [
-        " ".join((v.decode(errors="backslashreplace") if isinstance(v, bytes) else str(v)).split())
-        for v in values
-    ]
-    if all(re.fullmatch(r"[-+]?\d{1,18}(\.0*)?", text) for text in texts):
-        return np.array([int(text.partition(".")[0]) for text in texts])
+    texts = [v.decode(errors="backslashreplace") if isinstance(v, bytes) else str(v) for v in values]
+    keys = list(map(fold, texts))
+    if all(re.fullmatch(r"[-+]?\d{1,18}(\.0*)?", key) for key in keys):
+        return np.array([int(key.partition(".")[0]) for key in keys])
     first: dict[str, str] = {}
-    return np.array([first.setdefault(text.casefold(), text) for text in texts])
+    return np.array([first.setdefault(key, text.strip()) for key, text in zip(keys, texts, strict=True)])
 
 
 def from_sequences(
@@ -46,7 +54,7 @@ def from_sequences(
         if values is not None and np.shape(values) != (len(sequences),):
             raise InputError(f"{name}: {len(sequences)} sequences, but {column} has shape {np.shape(values)}")
         for item, value in zip(names, values, strict=True) if values is not None else ():
-            if column != "scores" and (value is None or value != value or not str(value).strip()):
+            if column not in ("names", "scores") and (value is None or fold(value) in UNKNOWN):
                 raise InputError(f"{name}: {item} has no entry in {column}")
     arrays = [checked(f"{name}: {item}", np.asarray(s)) for item, s in zip(names, sequences, strict=True)]
     bodies, (k, m) = max(array.shape[1] for array in arrays), arrays[0].shape[2:]
@@ -61,16 +69,16 @@ def from_sequences(
             arrays[index] = np.pad(array, ((0, 0), (0, bodies - array.shape[1]), (0, 0), (0, 0)))
     if skeleton is not None and skeleton.num_joints != k:
         raise InputError(f"{name}: the sequences have {k} joints, but the skeleton has {skeleton.num_joints}")
-    classes, indices = np.unique(
-        _canonical(["unlabelled"] * len(arrays) if labels is None else labels), return_inverse=True
-    )
+    spelt = _canonical(["unlabelled"] * len(arrays) if labels is None else labels)
+    order = np.char.lower(spelt) if spelt.dtype.kind == "U" else spelt
+    _, firsts, indices = np.unique(order, return_index=True, return_inverse=True)
     return MotionSet(
         name,
         arrays,
         indices,
         _canonical(["unknown"] * len(arrays) if subjects is None else subjects),
         names,
-        list(map(str, classes)),
+        list(map(str, spelt[firsts])),
         skeleton or unconnected(k),
         groups=None if groups is None else _canonical(groups),
         scores=None if scores is None else np.asarray(scores, np.float64),

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from ..errors import InputError
 from ..io import read_table
+from ..io.text import quote
 
 T = TypeVar("T")
 
@@ -16,6 +17,9 @@ def select(found: dict[str, T], selection: Path | None, folder: Path) -> dict[st
     table = read_table(selection, header=("egcn_name",))
     names = table.column("egcn_name") or []
     protocols = table.column("protocol") or ["cv_cs"] * len(names)
+    for row, protocol in enumerate(protocols):
+        if protocol.lower() not in ("cv_cs", "cv_rd"):
+            raise InputError(f"{table.place(row)}: the protocol {quote(protocol)} is neither cv_cs nor cv_rd")
     kept = {
         name.upper().removesuffix(".SKELETON")
         for name, protocol in zip(names, protocols, strict=True)

@@ -71,6 +71,11 @@ def test_truncated_numpy_file_is_named(tmp_path, size, suffix):
         load(path)
 
 
+def test_spellings_of_one_id_are_one_id():
+    data = from_sequences(SEQUENCES, ["Walk.", "run", "ｗalk"], ["Zo\u00eb", "zoe\u0308 ", "S2"])
+    assert data.labels.tolist() == [1, 0, 1] and data.subjects[0] == data.subjects[1] != data.subjects[2]
+
+
 def test_unknown_subjects_never_give_a_split_by_default():
     data = from_sequences(SEQUENCES * 4, [0, 1] * 6)
     with pytest.raises(InputError, match="two subjects"):
