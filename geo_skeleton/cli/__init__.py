@@ -11,7 +11,7 @@ from importlib import import_module
 
 from ..errors import InputError
 
-_COMMANDS: tuple[str, ...] = ("harmonics", "shapes")
+_COMMANDS: tuple[str, ...] = ("compare", "harmonics", "shapes")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -11,7 +11,6 @@ from ..errors import InputError
 from ._motions import MotionSet, checked
 from ._skeletons import Skeleton, unconnected
 
-
 #: What exports write for an id that nobody knows. "None" and "NA" may be a real class or initials.
 UNKNOWN = frozenset({"", "n/a", "#n/a", "nan", "null", "?"})
 

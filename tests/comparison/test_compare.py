@@ -1,0 +1,143 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from geo_skeleton import KendallShapeSpace, PreShapeSpace
+from geo_skeleton.cli import main
+from geo_skeleton.comparison import compare
+from geo_skeleton.comparison._fit import fit_dml
+from geo_skeleton.datasets import from_sequences, prepare, synthetic_exercises
+from geo_skeleton.errors import InputError
+from geo_skeleton.nn import DML_VARIANTS
+from tests.datasets.writers import person, write_ntu, write_ui_prmd
+
+SPACES = ("pre-shape sphere", "shape space")
+
+
+@pytest.fixture(scope="module")
+def data():
+    return synthetic_exercises(4, 1)
+
+
+@pytest.fixture(scope="module")
+def result(data):
+    return compare(data, num_frames=12, reference=3, n_rungs=8)
+
+
+@pytest.mark.parametrize("space", SPACES)
+def test_each_method_keeps_what_theory_says(result, space):
+    scores = result.scores[space]
+    log, ladder, dml = scores["log map"], scores["pole ladder"], scores["DML global-homogeneous"]
+    assert log.to_reference < 1e-12 and log.pose_exp < 1e-12 and log.consecutive > 1e-4
+    # Transport keeps step lengths, so they are off by no more than the ladder itself is.
+    assert ladder.consecutive < result.ladder_errors[space][8] + 1e-12
+    assert ladder.pose_inverse < 1e-4 and ladder.to_reference > 1e-5
+    assert dml.all_pairs < log.all_pairs and dml.to_reference > 1e-5
+    assert all(0.9 < alpha < 1 for alpha in result.alphas[space]["DML global-homogeneous"])
+    assert all(scores[f"DML {variant}"].pose_inverse < 1e-12 for variant in DML_VARIANTS)
+
+
+def test_the_ladder_is_exact_on_the_sphere_and_of_second_order_in_shape_space(result):
+    assert max(result.ladder_errors["pre-shape sphere"].values()) < 1e-10
+    errors = result.ladder_errors["shape space"]
+    assert errors[4] / errors[8] == pytest.approx(4, rel=0.15)
+
+
+def test_errors_match_a_direct_computation_with_held_out_subjects(data, result):
+    x = prepare(data, 12)[:, :, 0].astype(float).reshape(len(data), 12, -1, 3)
+    x = (x - x.mean(2, keepdims=True)).reshape(len(data), 12, -1)
+    x /= np.linalg.norm(x, axis=-1, keepdims=True)
+    true = 2 * np.arcsin(np.linalg.norm(x[:, :, None] - x[:, None], axis=-1) / 2)
+    angle = true[:, 3, :, None]
+    logs = (x - np.cos(angle) * x[:, 3:4]) / np.sinc(angle / np.pi)
+    flat = np.linalg.norm(logs[:, :, None] - logs[:, None], axis=-1)
+    odd = data.subjects % 2 == 1
+    alphas = [(flat[half] * true[half]).sum() / (flat[half] ** 2).sum() for half in (odd, ~odd)]
+    scaled = flat * np.where(odd, alphas[1], alphas[0])[:, None, None]
+    for method, distances in {"log map": flat, "DML global-homogeneous": scaled}.items():
+        expected = np.linalg.norm(distances - true) / np.linalg.norm(true)
+        assert result.scores["pre-shape sphere"][method].all_pairs == pytest.approx(expected, rel=1e-6)
+    assert result.halves == [[1, 3], [2, 4]]
+
+
+@pytest.mark.parametrize("variant", DML_VARIANTS)
+def test_fitting_recovers_known_scales(variant):
+    generator = torch.Generator().manual_seed(0)
+    logs = torch.randn(40, 6, 4, 3, dtype=torch.float64, generator=generator)
+    shape = (6 if variant.startswith("local") else 1, 4 if variant.endswith("inhomogeneous") else 1, 1)
+    alpha = 0.9 + 0.1 * torch.rand(shape, dtype=torch.float64, generator=generator)
+    rows = (alpha * logs).flatten(2)
+    torch.testing.assert_close(
+        fit_dml(variant, logs, torch.cdist(rows, rows)).alpha, alpha, atol=1e-3, rtol=0
+    )
+
+
+@pytest.mark.parametrize(("name", "manifold"), [(SPACES[0], PreShapeSpace), (SPACES[1], KendallShapeSpace)])
+def test_every_method_flattens_a_planar_geodesic_without_error(name, manifold):
+    space, generator = manifold(5, 2), torch.Generator().manual_seed(0)
+    x, y = space.random(2, 4, 1, 5, 2, dtype=torch.float64, generator=generator)
+    curves = space.geodesic(torch.linspace(0, 0.5, 8, dtype=torch.float64), x, y)
+    result = compare(from_sequences(list(curves.numpy())), num_frames=8)
+    assert max(max(scores[:5]) for scores in result.scores[name].values()) < 1e-5
+    assert "only one subject" in str(result)
+
+
+def test_still_subjects_dropped_frames_and_late_bodies(data):
+    gappy = data.sequences[1].copy()
+    gappy[[0, 7, 8]] = 0
+    late = np.concatenate([data.sequences[2]] * 2, 1)
+    late[:20, 0] = late[-30:, 1] = 0
+    still = data.sequences[0][:1]
+    state = torch.get_rng_state()
+    result = compare(from_sequences([still, gappy, late], subjects=[1, 2, 2]), num_frames=8)
+    assert all(np.isfinite(s).all() for methods in result.scores.values() for s in methods.values())
+    assert torch.equal(state, torch.get_rng_state())
+    with pytest.raises(InputError, match="no sequence changes its shape"):
+        compare(from_sequences([still, still]), num_frames=8)
+
+
+def test_the_command_says_synthetic_and_writes_its_files(tmp_path, capsys):
+    assert main(["compare", "--out", str(tmp_path / "out"), "--geometry-frames", "6"]) == 0
+    assert "180 synthetic sequences" in capsys.readouterr().out
+    results = json.loads((tmp_path / "out" / "results.json").read_text())
+    assert results["synthetic"] and results["version"] == 1 and len(results["scores"]["shape space"]) == 6
+    for name in ("errors", "distances", "ladder"):
+        assert (tmp_path / "out" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_name_is_not_read_as_mathematics(result, tmp_path):
+    from geo_skeleton.comparison._figures import figures
+
+    figure = figures(replace(result, name=r"$\bad{$"))["ladder"]
+    figure.savefig(tmp_path / "figure.png")
+    assert figure.get_suptitle().startswith(r"$\bad{$")
+
+
+def test_the_command_takes_each_kind_of_data(tmp_path, capsys):
+    np.savez(tmp_path / "own.npz", person(9), person(7, 2), subjects=["a", "b"])
+    for path in (
+        tmp_path / "own.npz",
+        write_ui_prmd(tmp_path / "ui"),
+        write_ntu(tmp_path / "ntu", (1,), (1,)),
+    ):
+        assert main(["compare", str(path), "--geometry-frames", "6"]) == 0
+        output = capsys.readouterr().out
+        assert "pole ladder" in output and "synthetic" not in output and "nan" not in output
+
+
+def test_the_command_names_a_bad_file_in_one_line(tmp_path, capsys):
+    next(write_ui_prmd(tmp_path).rglob("m01_s02_e01_angles.txt")).write_text("")
+    assert main(["compare", str(tmp_path)]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "m01_s02_e01_angles.txt" in line and "empty" in line
+
+
+@pytest.mark.parametrize(
+    "options", [{"num_frames": 1}, {"num_frames": 10**6}, {"reference": 64}, {"n_rungs": 0}]
+)
+def test_bad_settings_are_refused(data, options):
+    with pytest.raises(InputError):
+        compare(data, **options)
