@@ -11,11 +11,13 @@ from importlib import import_module
 
 from ..errors import InputError
 
-_COMMANDS: tuple[str, ...] = ("compare", "harmonics", "shapes")
+_COMMANDS: tuple[str, ...] = ("compare", "harmonics", "shapes", "train", "evaluate", "predict")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="geo-skeleton", description="Shapes and motions in Kendall's space.")
+    parser = argparse.ArgumentParser(
+        prog="geo-skeleton", description="Shapes and motions in Kendall's space."
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in _COMMANDS:
         module = import_module(f".{name}", __name__)

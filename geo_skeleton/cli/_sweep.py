@@ -43,7 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--seeds", type=int, default=5, metavar="N", help="use seeds 0 to N - 1 (default: 5)")
     _recipe.add_arguments(group)
-    group.add_argument("--runs", type=Path, metavar="FOLDER", help="keeps finished runs (default: OUT/runs)")
+    group.add_argument(
+        "--runs",
+        type=Path,
+        metavar="FOLDER",
+        help="keeps finished runs (default: under --out, or in your cache folder)",
+    )
     group.add_argument("--jobs", type=int, default=-1, metavar="N", help="runs at once (default: one a core)")
     group.add_argument("--scheduler", metavar="ADDRESS", help="send the runs to this Dask scheduler")
 
@@ -60,7 +65,7 @@ def run(args: argparse.Namespace, data: "MotionSet") -> None:
     sweep = Sweep(
         data,
         splits(data, args.protocol),
-        folder=args.runs or Path(args.out, "runs"),
+        folder=args.runs or (args.out and args.out / "runs") or _default_runs(),
         n_jobs=args.jobs,
         device=args.device if args.scheduler else _recipe.device(args),
         progress=True,
@@ -78,8 +83,15 @@ def run(args: argparse.Namespace, data: "MotionSet") -> None:
             if name == "components":
                 entry["dml minus pt"] = _report_test(outcomes["GTL + DML"], outcomes["GTL + PT"])
             report["studies"][name] = entry
-            with atomic_write(Path(args.out, "accuracy.json")) as scratch:
-                scratch.write_text(json.dumps(report, indent=1))
+            if args.out is not None:
+                with atomic_write(args.out / "accuracy.json") as scratch:
+                    scratch.write_text(json.dumps(report, indent=1))
+
+
+def _default_runs() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("geo-skeleton") / "runs"
 
 
 @contextmanager

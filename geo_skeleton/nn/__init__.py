@@ -1,6 +1,14 @@
 """Layers for any torch model."""
 
-from .graph import GraphBlock
+from .chain import tangent_features
+from .graph import (
+    ChannelTopologyGraphConv,
+    GraphBlock,
+    MultiScaleTemporalConv,
+    SharedGraphConv,
+    TemporalConv,
+    skeleton_adjacency,
+)
 from .harmonics import LocalHarmonics
 from .learned import DML_VARIANTS, GTL_VARIANTS, DistortionMinimization, GeometricTransform
 from .tangent import LogMap, PreShapeProjection, Transport
@@ -8,11 +16,17 @@ from .tangent import LogMap, PreShapeProjection, Transport
 __all__ = [
     "DML_VARIANTS",
     "GTL_VARIANTS",
+    "ChannelTopologyGraphConv",
     "DistortionMinimization",
     "GeometricTransform",
     "GraphBlock",
     "LocalHarmonics",
     "LogMap",
+    "MultiScaleTemporalConv",
     "PreShapeProjection",
+    "SharedGraphConv",
+    "TemporalConv",
     "Transport",
+    "skeleton_adjacency",
+    "tangent_features",
 ]

@@ -50,7 +50,7 @@ class Classifier:
     optimizer_states: list[dict[int, dict[str, Any]]] = field(default_factory=list)
 
     def logits(self, sequences: Iterable[ArrayLike]) -> np.ndarray:
-        """Class scores ``(n, classes)`` for raw ``(T, k, m)`` or ``(T, M, k, m)`` sequences of any lengths."""
+        """Class scores ``(n, classes)`` for raw ``(T, k, m)`` or ``(T, M, k, m)`` sequences of any length."""
         items = [self._conform(np.asarray(sequence)) for sequence in sequences]
         if self.recipe.model != TRAJECTORY:
             items = [architecture(self.recipe.model).item(item, self.recipe) for item in items]

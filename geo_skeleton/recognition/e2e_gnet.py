@@ -9,7 +9,14 @@ from torch import Tensor, nn
 
 from ..datasets import MotionSet, paper_settings, prepare, resample
 from ..errors import InputError
-from ..nn import DistortionMinimization, GeometricTransform, LogMap, PreShapeProjection, Transport
+from ..nn import (
+    DistortionMinimization,
+    GeometricTransform,
+    LogMap,
+    PreShapeProjection,
+    Transport,
+    tangent_features,
+)
 from ..nn._checks import check_choice
 from .head import make_head
 from .recipe import Architecture, Recipe, Task
@@ -91,8 +98,9 @@ class E2EGNet(nn.Module):
         if x.shape[1:] != expected:
             raise InputError(f"expected shape (N, {', '.join(map(str, expected))}), got {tuple(x.shape)}")
         x = x.reshape(len(x), *self.sizes).transpose(1, 2).to(next(self.head.parameters()).dtype)
-        middle = (self.gtl, self.tangent) if self.gtl_first else (self.tangent, self.gtl)
-        for layer in (self.project, *middle, self.dml):
+        if self.gtl_first:
+            return tangent_features(x, self.project, self.gtl, self.tangent, self.dml)
+        for layer in (self.project, self.tangent, self.gtl, self.dml):
             x = x if layer is None else layer(x)
         return x
 
@@ -105,7 +113,7 @@ class E2EGNet(nn.Module):
 
 class _E2EGNetHooks(Architecture):
     def recipe(self, data: MotionSet) -> Recipe:
-        """The paper's Table 1 where it has the data set. Others are taken as clinical if they have exercises."""
+        """The paper's Table 1 where it has the data set. Two classes or exercises mark a clinical set."""
         clinical = data.groups is not None or len(data.class_names) == 2
         # Every option is spelt out, so that equal networks have equal recipes.
         options = {**(E2EGNet.__init__.__kwdefaults__ or {}), "head": "clinical" if clinical else "action"}

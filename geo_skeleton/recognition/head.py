@@ -24,7 +24,7 @@ def _compiled(x: Tensor) -> bool:
 
 
 class _Windows(torch.autograd.Function):
-    """Each window of frames as one row. Autograd's own backward for ``unfold`` costs as much as the product."""
+    """Each window of frames as one row. The backward of ``unfold`` itself costs as much as the product."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, size: int, stride: int) -> Tensor:
@@ -34,7 +34,7 @@ class _Windows(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         dx = grad.new_zeros(ctx.shape)
-        _, count, size, channels = grad.shape
+        count, size = grad.shape[1:3]
         for start in range(0, size, ctx.stride):  # parts no wider than the stride do not overlap
             part = grad[:, :, start : start + ctx.stride]
             dx[:, start:].unfold(1, part.shape[2], ctx.stride)[:, :count].mT.add_(part)
@@ -46,7 +46,7 @@ class TimeConv(nn.Conv1d):
 
     def forward(self, input: Tensor) -> Tensor:
         windows = _Windows.apply(input, self.kernel_size[0], self.stride[0])
-        return functional.linear(windows.flatten(2), self.weight.mT.flatten(1), self.bias)
+        return functional.linear(windows.flatten(2), self.weight.permute(2, 1, 0).flatten(0, 1).T, self.bias)
 
 
 class _Pool(torch.autograd.Function):

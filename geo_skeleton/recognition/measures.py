@@ -1,5 +1,6 @@
 """The E2E-GNet paper's measures other than accuracy (its Appendices A and D)."""
 
+import copy
 import time
 from typing import NamedTuple
 
@@ -92,10 +93,11 @@ def cost(network: nn.Module, example: Tensor, repeats: int = 20) -> Cost:
     from torch.utils.flop_counter import FlopCounterMode
 
     training, times = network.training, []
+    twin = copy.deepcopy(network).double().eval()  # in float64 every product of the head goes through torch
     network.eval()
     try:
         with FlopCounterMode(display=False) as counter:
-            network(example)
+            twin(example.double())
         for _ in range(repeats):
             start = time.perf_counter()
             network(example).cpu()

@@ -93,11 +93,15 @@ class Task:
     ambient_dim: int
     class_names: Sequence[str]
     skeleton: Skeleton | None = None
+    #: Keywords for ``datasets.read_recording``.
+    reading: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: MotionSet) -> "Task":
+        if len(data.class_names) < 2:
+            raise InputError(f"{data.name} has no labels, or one class: training needs at least two")
         bodies, joints, dim = data.sequences[0].shape[1:]
-        return cls(bodies, joints, dim, tuple(data.class_names), data.skeleton)
+        return cls(bodies, joints, dim, tuple(data.class_names), data.skeleton, data.reading)
 
 
 class Architecture:

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..datasets import MotionSet, Split
-from ..datasets._store import _fingerprint as fingerprint
+from ..datasets import MotionSet, Split, fingerprint
 from ..errors import InputError
 from .classifier import Classifier, build_model
 from .loop import make_optimizers, ranks, seed_torch, train_epochs
@@ -36,6 +35,11 @@ def data_digest(data: MotionSet) -> str:
     return digest(fingerprint(data.sequences), data.labels, data.subjects)
 
 
+def name_digest(data: MotionSet, row: int) -> str:
+    """What a checkpoint keeps of a training recording, in place of a name that may be a patient's."""
+    return digest(data.names[row])[:12]
+
+
 def fit(
     data: MotionSet,
     recipe: Recipe,
@@ -56,7 +60,7 @@ def fit(
     rows = np.arange(len(data)) if split is None else split.train
     origin = {"data": data.name, "split": split and split.name, "seed": seed}
     if checkpoint is not None:
-        origin |= {"data digest": data_digest(data), "rows digest": digest(rows)}
+        origin |= {"recordings": data_digest(data), "training set": [name_digest(data, row) for row in rows]}
     return fit_rows(
         recipe,
         Task.of(data),

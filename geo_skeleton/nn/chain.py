@@ -1,0 +1,74 @@
+"""Projection, GTL, tangent layer and DML in one call, and as one kernel where the layers allow it."""
+
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from .._fuse import Fused, fused
+from ..manifolds.formulas.sphere import aim, carry, unit
+from ._checks import check_shape
+from ._gaps import bridge_gaps
+from .learned import DistortionMinimization, GeometricTransform
+from .tangent import PreShapeProjection, TangentLayer, Transport
+
+
+def tangent_features(
+    x: Tensor,
+    project: PreShapeProjection,
+    gtl: GeometricTransform | None,
+    tangent: TangentLayer | None,
+    dml: DistortionMinimization | None,
+) -> Tensor:
+    """``dml(tangent(gtl(project(x))))``, where None leaves a layer out.
+
+    A rigid GTL on the pre-shape sphere is fused with the layers after it, whose hooks are then not called.
+    There a pole ladder is exact, so the kernel takes its closed form.
+    """
+    if (
+        gtl is None
+        or tangent is None
+        or not gtl.rigid
+        or tangent.space != "pre-shape"
+        or project.helmert
+        or tangent.helmert
+    ):
+        for layer in (project, gtl, tangent, dml):
+            x = x if layer is None else layer(x)
+        return x
+
+    check_shape(x, *gtl.sizes)
+    alpha = x.new_ones(1, 1, 1)
+    if dml is not None:
+        check_shape(x, *dml.sizes, "m")
+        alpha = dml.alpha
+    stepwise, by_joint, weight = isinstance(tangent, Transport), alpha.shape[1] > 1, gtl.weight
+
+    def run(frames: Tensor) -> Tensor:
+        frames = project.manifold.projx(frames)
+        base = tangent.base_point(frames).unsqueeze(-3)
+        if isinstance(tangent.reference, str):
+            turn = torch.eye(x.shape[-1], dtype=x.dtype, device=x.device)
+        else:
+            turn = weight[tangent.reference]
+        pairs = [base, turn, frames, weight]
+        if stepwise:
+            pairs += [_previous(frames), _previous(weight)]
+        return _kernel(stepwise, by_joint)(alpha if by_joint else alpha.flatten(), *pairs)
+
+    return bridge_gaps(run, x)
+
+
+def _previous(x: Tensor) -> Tensor:
+    return torch.cat([x[..., :1, :, :], x[..., :-1, :, :]], -3)
+
+
+@cache
+def _kernel(stepwise: bool, by_joint: bool) -> Fused:
+    def formula(alpha: Tensor, *pairs: Tensor) -> Tensor:
+        base, now, *before = (unit(x @ w) for x, w in zip(pairs[::2], pairs[1::2], strict=True))
+        return alpha * (carry(before[0], base, aim(before[0], now)) if stepwise else aim(base, now))
+
+    signature = ("(k,1)" if by_joint else "()") + ",(k,m),(m,m)" * (2 + stepwise) + "->(k,m)"
+    # Its input is already projected, so the input's own precision is enough.
+    return fused(signature, name=f"{__name__}.kernel{stepwise:d}{by_joint:d}", double=False)(formula)
