@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from .. import plot
 from ..errors import InputError
 from ..io import atomic_write, write_table
+from ..io.text import quote
 from ..learning import TangentSpace
 from ..manifolds import KendallShapeSpace
 from ..statistics import ProcrustesAnalysis, generalized_procrustes
@@ -21,7 +22,8 @@ from ._shapes_input import TABLES, Sample
 def write_report(sample: Sample, out: Path, deviations: float) -> str:
     """Analyse the sample, write the results, and return a summary."""
     fit = generalized_procrustes(sample.coordinates)
-    if fit.distances.max() < 1e-12:
+    distances = fit.distances.numpy()
+    if distances.max() < 1e-12:
         raise InputError(f"{sample.source}: all specimens have the same shape")
     n, k, m = sample.coordinates.shape
     model = make_pipeline(TangentSpace(), PCA(min(n - 1, KendallShapeSpace(k, m).dim), svd_solver="full"))
@@ -35,6 +37,8 @@ def write_report(sample: Sample, out: Path, deviations: float) -> str:
     return (
         f"{n} specimens, {k} landmarks in {m}D\n"
         f"Share of variance: {', '.join(shares)}\n"
+        f"Farthest from the mean: {quote(sample.names[distances.argmax()])} at {distances.max():.3f} rad "
+        f"(median {np.median(distances):.3f})\n"
         f"Wrote the tables and figures to {out}"
     )
 

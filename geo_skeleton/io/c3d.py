@@ -18,12 +18,16 @@ _MODEL_OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS
 
 
 def read_c3d(path: Path) -> Motion:
-    _require_whole(path)
+    frames = _checked_frames(path)
     try:
         content = ezc3d.c3d(str(path))
     except (OSError, RuntimeError, ValueError, IndexError, MemoryError) as error:
         raise InputError(f"{path}: damaged C3D file ({' '.join(str(error).split())})") from None
     points = content["data"]["points"][:3].transpose(2, 1, 0)
+    if len(points) < frames - 1:  # writers disagree on whether the first frame is 0 or 1
+        raise InputError(
+            f"{path}: damaged C3D file (the header has {frames} frames, POINT:FRAMES {len(points)})"
+        )
     group = content["parameters"]["POINT"]
 
     def listed(name: str) -> list[str]:
@@ -42,7 +46,7 @@ def read_c3d(path: Path) -> Motion:
     return Motion(coordinates, [labels[index] for index in markers], None, rate if rate > 0 else None)
 
 
-def _require_whole(path: Path) -> None:
+def _checked_frames(path: Path) -> int:
     """Hold the file's counts against its size: ezc3d allocates what they claim, and hides a lost tail."""
     with path.open("rb") as file:
         header = file.read(_BLOCK)
@@ -70,6 +74,7 @@ def _require_whole(path: Path) -> None:
         raise InputError(
             f"{path}: damaged C3D file (the header and POINT:USED differ in their count of points)"
         )
+    return frames
 
 
 def _parameters(section: bytes, order: str) -> dict[tuple[bytes, bytes], bytes]:

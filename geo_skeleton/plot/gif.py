@@ -85,10 +85,16 @@ def _images(
     """The axes are drawn once, and each pose on a copy of them."""
     canvas.draw()
     background = canvas.copy_from_bbox(canvas.figure.bbox)
-    for pose in motion:
+
+    def render(pose: np.ndarray) -> Image.Image:
         canvas.restore_region(background)
         for artist, coordinates in zip(artists, figure_lines(pose, pairs), strict=True):
             getattr(artist, "set_data_3d", artist.set_data)(*coordinates)
             ax.draw_artist(artist)
-        image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        yield image.quantize(method=Image.Quantize.FASTOCTREE)
+        return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+    # One palette, from the fullest pose, keeps the background from flickering.
+    palette = render(motion[np.isfinite(motion).sum(axis=(1, 2, 3)).argmax()]).quantize(
+        32, Image.Quantize.MAXCOVERAGE
+    )
+    return (render(pose).quantize(palette=palette, dither=Image.Dither.NONE) for pose in motion)

@@ -73,9 +73,8 @@ def overlay(landmarks: Any, edges: Edges = None, *, up: int | None = None, ax: A
     key = ax.legend(
         [specimens, mean],
         ["specimens", "mean"],
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        ncols=2,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
         frameon=False,
     )
     key.get_lines()[0].set_alpha(0.6)
@@ -173,6 +172,12 @@ def _grid(ax: Axes | None, shapes: np.ndarray, captions: list[str]) -> tuple[Axe
     stage(ax, shapes + cells, None)
     ax.margins(0.03, 0.05)
     ax.set_xticks(cells[0, :, 0, 0], captions)
+    # Faint rules between the cells, which are hard to tell apart where no edges are drawn.
+    rules = (shapes.min(axis=(0, 1, 2)) + extent / 2 + pitch * [-0.5, 0.5] + cells)[:, :, 0]
+    for x in rules[0, 1:, 0]:
+        ax.axvline(x, color="0.9", linewidth=0.8, zorder=0)
+    for y in rules[1:, 0, 1]:
+        ax.axhline(y, color="0.9", linewidth=0.8, zorder=0)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     return ax, cells

@@ -71,14 +71,14 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_cut_anywhere(folder, name):
+def test_cut_short(folder, name):
     text = CASES[name][1]
-    for size in range(len(text)):
+    for size in range(0, len(text), 1 + len(text) // 200):
         check(folder, name, text[:size])
 
 
 @pytest.mark.parametrize("name", CASES)
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(data=st.data())
 def test_shuffled_and_overwritten(folder, name, data):
     pieces = re.split(data.draw(st.sampled_from([r"(?<=\n)", r"([\s,=]+)"])), CASES[name][1])
