@@ -1,0 +1,39 @@
+"""Run a formula on small matrices as one CPU kernel, with a fused backward pass.
+
+A formula is ordinary tensor code on the last two axes::
+
+    @fused("(k,m),(k,m)->()")
+    def overlap(x, y):
+        return (x * y).sum((-2, -1), keepdim=True)
+
+The signature gives the matrix axes of each argument and result, as letters or numbers. Leading
+axes broadcast. ``()`` is a scalar, which the formula sees as a 1×1 matrix. The letter ``k`` marks
+a first axis of any length, which the kernel loops over. Every other axis is unrolled.
+
+On the CPU the formula runs once on `Traced` matrices, which record its scalar arithmetic. That
+record, or its reverse-mode derivative, is compiled with one item in each SIMD lane. On other
+devices, for wide matrices and for higher derivatives, the same formula runs on tensors.
+
+A formula may use ``+ - * / @``, whole powers, comparisons, ``& | ~``, slices such as
+``x[..., 0:1]``, ``.mT``, ``.shape[-1]``, ``sum`` and ``mean`` with ``keepdim=True``, ``sqrt``,
+``abs``, ``sin``, ``cos``, ``exp``, ``atan2``, ``minimum``, ``maximum``, ``detach``,
+``torch.where``, ``torch.cat``, ``torch.zeros_like``, ``torch.ones_like`` and the helpers exported
+here. One formula calls another through its ``.formula``. A formula with parameters comes from a
+cached factory that gives each a distinct ``name``.
+"""
+
+from .idioms import careful, doubt, identity, is_traced, iterate, matrix, row_numbers
+from .operation import Fused, Operation, fused
+
+__all__ = [
+    "Fused",
+    "Operation",
+    "careful",
+    "doubt",
+    "fused",
+    "identity",
+    "is_traced",
+    "iterate",
+    "matrix",
+    "row_numbers",
+]

@@ -1,0 +1,347 @@
+"""LLVM code for a scalar graph, with one item in each SIMD lane.
+
+Sums over the long axis that do not wait on each other share a pass over the rows. Row values
+that a later pass needs are kept in scratch memory, lanes side by side.
+"""
+
+from collections import ChainMap
+from collections.abc import Iterator, MutableMapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+
+from .graph import Node, Scalar, ancestors
+from .program import HEADER, Program
+
+_INT, _I32, _BIT, _POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(1), ir.PointerType()
+_ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
+_LOGIC = {"and": "and_", "or": "or_", "not": "not_", "neg": "fneg"}
+_INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "sin": "sin", "cos": "cos", "exp": "exp"}
+
+
+def emit(program: Program, symbol: str) -> str:
+    """A module with ``void symbol(int64 *plan)``, which any number of threads may call together."""
+    return str(_Emitter(program, symbol).module)
+
+
+class _Emitter:
+    def __init__(self, program: Program, symbol: str) -> None:
+        self.program, self.lanes = program, program.lanes
+        self.stored = ir.DoubleType() if program.stored_bytes == 8 else ir.FloatType()
+        self.real = ir.DoubleType() if program.working_bytes == 8 else ir.FloatType()
+        self.vector, self.mask = ir.VectorType(self.real, self.lanes), ir.VectorType(_BIT, self.lanes)
+        self.module = ir.Module()
+        self.function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), [_POINTER]), symbol)
+        self.function.attributes.add("nounwind")
+        self.b = ir.IRBuilder(self.function.append_basic_block())
+        self.values: MutableMapping[Any, Any] = {}
+        self.passes, self.slots = _schedule(program)
+        self.header = {name: self.read(self.plan(i)) for i, name in enumerate(HEADER)}
+        self.share_out()
+
+    # Small pieces of LLVM.
+
+    def plan(self, index: Any) -> Any:
+        return self.at(self.function.args[0], _INT(index) if isinstance(index, int) else index, _INT)
+
+    def at(self, pointer: Any, index: Any, element: Any) -> Any:
+        return self.b.gep(pointer, [index], source_etype=element)
+
+    def read(self, pointer: Any, kind: Any = _INT, align: int = 8) -> Any:
+        return self.b.load(pointer, typ=kind, align=align)
+
+    def call(self, name: str, returns: Any, *args: Any) -> Any:
+        if name not in self.module.globals:
+            ir.Function(self.module, ir.FunctionType(returns, [arg.type for arg in args]), name)
+        return self.b.call(self.module.globals[name], args)
+
+    def variable(self, start: Any) -> Any:
+        with self.b.goto_entry_block():
+            self.b.position_at_start(self.b.block)
+            cell = self.b.alloca(start.type)
+        self.b.store(start, cell)
+        return cell
+
+    def smaller(self, a: Any, b: Any) -> Any:
+        return self.b.select(self.b.icmp_signed("<", a, b), a, b)
+
+    def shuffle(self, a: Any, b: Any, picks: Sequence[int]) -> Any:
+        return self.b.shuffle_vector(a, b, ir.VectorType(_I32, len(picks))([_I32(pick) for pick in picks]))
+
+    def splat(self, integer: Any) -> Any:
+        one = self.b.insert_element(self.vector(None), self.b.sitofp(integer, self.real), _I32(0))
+        return self.shuffle(one, one, [0] * self.lanes)
+
+    def any_lane(self, mask: Any) -> Any:
+        bits = ir.IntType(self.lanes)
+        return self.b.icmp_unsigned("!=", self.b.bitcast(mask, bits), bits(0))
+
+    @contextmanager
+    def count(self, start: Any, stop: Any, step: int = 1) -> Iterator[Any]:
+        counter = self.variable(start)
+        with self.repeat() as go_on_if:
+            index = self.b.load(counter)
+            go_on_if(self.b.icmp_signed("<", index, stop))
+            yield index
+            self.b.store(self.b.add(index, _INT(step)), counter)
+
+    @contextmanager
+    def repeat(self) -> Iterator[Any]:
+        top, end = self.function.append_basic_block(), self.function.append_basic_block()
+
+        def go_on_if(condition: Any) -> None:
+            body = self.function.append_basic_block()
+            self.b.cbranch(condition, body, end)
+            self.b.position_at_end(body)
+
+        self.b.branch(top)
+        self.b.position_at_end(top)
+        outer, self.values = self.values, ChainMap({}, self.values)
+        yield go_on_if
+        self.values = outer
+        self.b.branch(top)
+        self.b.position_at_end(end)
+
+    # Items.
+
+    def share_out(self) -> None:
+        """Each thread takes chunks of items until none is left."""
+        b, header = self.b, self.header
+        width = self.lanes * self.program.working_bytes
+        size = b.add(b.mul(header["rows"], _INT(len(self.slots) * width)), _INT(64))
+        memory = self.call("malloc", _POINTER, size)
+        address = b.ptrtoint(memory, _INT)
+        self.scratch = self.at(memory, b.and_(b.neg(address), _INT(63)), ir.IntType(8))
+        with b.if_then(b.icmp_unsigned("!=", address, _INT(0))), self.repeat() as go_on_if:
+            first = b.atomic_rmw("add", self.plan(HEADER.index("taken")), header["chunk"], "monotonic")
+            go_on_if(b.icmp_signed("<", first, header["count"]))
+            stop = self.smaller(b.add(first, header["chunk"]), header["count"])
+            with self.count(first, stop, self.lanes) as start:
+                # Spare lanes repeat the last item.
+                last = b.sub(stop, _INT(1))
+                self.locate([self.smaller(b.add(start, _INT(lane)), last) for lane in range(self.lanes)])
+                self.compute()
+                self.report_doubt(b.sub(stop, start))
+        self.call("free", ir.VoidType(), memory)
+        b.ret_void()
+
+    def locate(self, positions: list[Any]) -> None:
+        """Find each lane's matrices. See `Program.plan` for the layout that this reads."""
+        b, program = self.b, self.program
+        inputs, operands = len(program.inputs), len(program.inputs) + len(program.outputs)
+        cells = [self.variable(position) for position in positions]
+        with b.if_then(b.icmp_unsigned("!=", self.header["items"], _INT(0))):
+            for cell, position in zip(cells, positions, strict=True):
+                b.store(self.read(self.at(b.inttoptr(self.header["items"], _POINTER), position, _INT)), cell)
+        self.items = [b.load(cell) for cell in cells]
+
+        offsets = [[self.variable(_INT(0)) for _ in cells] for _ in range(inputs)]
+
+        def advance(record: Any, indices: list[Any]) -> None:
+            for number, lanes in enumerate(offsets):
+                stride = self.read(self.plan(b.add(record, _INT(1 + number))))
+                for offset, index in zip(lanes, indices, strict=True):
+                    b.store(b.add(b.load(offset), b.mul(index, stride)), offset)
+
+        axes = _INT(len(HEADER) + operands + inputs)
+        with self.count(_INT(1), self.header["axes"]) as axis:
+            record = b.add(axes, b.mul(axis, _INT(1 + inputs)))
+            size, rests = self.read(self.plan(record)), [b.load(cell) for cell in cells]
+            advance(record, [b.urem(rest, size) for rest in rests])
+            for cell, rest in zip(cells, rests, strict=True):
+                b.store(b.udiv(rest, size), cell)
+        advance(axes, [b.load(cell) for cell in cells])
+
+        starts = [[b.load(offset) for offset in lanes] for lanes in offsets]
+        self.row_strides = [self.read(self.plan(len(HEADER) + operands + n)) for n in range(inputs)]
+        for output in program.outputs:
+            rows, columns = output.entries.shape
+            size = b.mul(_INT(rows) if output.long is None else self.header["rows"], _INT(columns))
+            starts.append([b.mul(item, size) for item in self.items])
+            self.row_strides.append(_INT(columns))
+        bases = [self.read(self.plan(len(HEADER) + number), _POINTER) for number in range(operands)]
+        self.matrices = [
+            [self.at(base, start, self.stored) for start in lanes]
+            for base, lanes in zip(bases, starts, strict=True)
+        ]
+
+    def report_doubt(self, live_lanes: Any) -> None:
+        if not self.program.doubts:
+            return
+        b, doubt = self.b, self.value(self.program.doubt)
+        with b.if_then(self.any_lane(doubt), likely=False):
+            for lane, item in enumerate(self.items):
+                live = b.icmp_signed("<", _INT(lane), live_lanes)
+                with b.if_then(b.and_(live, b.extract_element(doubt, _I32(lane)))):
+                    place = b.atomic_rmw("add", self.plan(HEADER.index("doubted")), _INT(1), "monotonic")
+                    b.store(item, self.at(b.inttoptr(self.header["doubts"], _POINTER), place, _INT))
+
+    # Rows move between memory, where an item's entries are adjacent, and lanes.
+
+    def row_addresses(self, operand: int, row: Any) -> list[Any]:
+        offset = self.b.mul(row, self.row_strides[operand])
+        return [self.at(matrix, offset, self.stored) for matrix in self.matrices[operand]]
+
+    def transpose(self, vectors: list[Any]) -> list[Any]:
+        count, length = len(vectors), vectors[0].type.count
+        while len(vectors) > 1:
+            pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+            vectors = [self.shuffle(a, b, range(2 * a.type.count)) for a, b in pairs]
+        return [self.shuffle(vectors[0], vectors[0], range(j, count * length, length)) for j in range(length)]
+
+    def load(self, operand: int, row: Any, column: int) -> Any:
+        span = next(span for span in _spans(self.program.inputs[operand].shape[-1]) if column in span)
+        key = (operand, row.get_reference(), span)
+        if key not in self.values:
+            kind, align = ir.VectorType(self.stored, len(span)), self.program.stored_bytes
+            addresses = [self.at(a, _INT(span.start), self.stored) for a in self.row_addresses(operand, row)]
+            self.values[key] = self.transpose([self.read(a, kind, align) for a in addresses])
+        value = self.values[key][column - span.start]
+        return value if self.stored == self.real else self.b.fpext(value, self.vector)
+
+    def store(self, operand: int, row: Any, entries: Sequence[Scalar]) -> None:
+        columns = [self.value(entry) for entry in entries]
+        if self.stored != self.real:
+            columns = [self.b.fptrunc(column, ir.VectorType(self.stored, self.lanes)) for column in columns]
+        addresses = self.row_addresses(operand, row)
+        for span in _spans(len(columns)):
+            for address, part in zip(addresses, self.transpose(columns[span.start : span.stop]), strict=True):
+                self.b.store(part, self.at(address, _INT(span.start), self.stored), self.program.stored_bytes)
+
+    # Arithmetic.
+
+    def compute(self) -> None:
+        nodes = [node for node in self.program.nodes if not node.per_row and not node.depth]
+        outputs = list(enumerate(self.program.outputs, len(self.program.inputs)))
+        for level, (totals, row_nodes) in enumerate(self.passes):
+            for node in nodes:
+                if node.level == level and node.op != "total":
+                    self.values[node] = self.evaluate(node)
+            last = level == len(self.passes) - 1
+            stores = [(n, out.entries[0]) for n, out in outputs if last and out.long is not None]
+            if totals or stores:
+                self.pass_over_rows(level, totals, row_nodes, stores)
+        for operand, output in outputs:
+            for row, entries in enumerate(output.entries if output.long is None else ()):
+                self.store(operand, _INT(row), entries)
+
+    def pass_over_rows(self, level: int, totals: list[Node], nodes: list[Node], stores: list[Any]) -> None:
+        b = self.b
+        sums = [self.variable(self.value(0.0)) for _ in totals]
+        with self.count(_INT(0), self.header["rows"]) as self.row:
+            kept = self.at(self.scratch, b.mul(self.row, _INT(len(self.slots))), self.vector)
+            for node in nodes:
+                slot, written = self.slots.get(node, (0, -1))
+                if 0 <= written < level:
+                    self.values[node] = self.read(self.at(kept, _INT(slot), self.vector), self.vector, 16)
+                else:
+                    self.values[node] = self.evaluate(node)
+                    if written == level:
+                        b.store(self.values[node], self.at(kept, _INT(slot), self.vector), 16)
+            for cell, node in zip(sums, totals, strict=True):
+                b.store(b.fadd(b.load(cell), self.value(node.args[0]), flags=["contract"]), cell)
+            for operand, entries in stores:
+                self.store(operand, self.row, entries)
+        self.values.update({node: b.load(cell) for cell, node in zip(sums, totals, strict=True)})
+
+    def value(self, scalar: Scalar) -> Any:
+        if isinstance(scalar, Node):
+            return self.values[scalar]
+        kind = self.mask if isinstance(scalar, bool) else self.vector
+        return kind([kind.element(scalar)] * self.lanes)
+
+    def evaluate(self, node: Node) -> Any:
+        b, op = self.b, node.op
+        if op == "loop":
+            return self.loop(node)
+        args = [self.value(arg) for arg in node.args]
+        if op in _ARITHMETIC:
+            return getattr(b, _ARITHMETIC[op])(*args, flags=["contract"])
+        if op in _LOGIC:
+            return getattr(b, _LOGIC[op])(*args)
+        if op in _INTRINSICS:
+            name = f"llvm.{_INTRINSICS[op]}.v{self.lanes}f{8 * self.program.working_bytes}"
+            return self.call(name, self.vector, *args)
+        match op:
+            case "<" | "<=" | "==":
+                return b.fcmp_ordered(op, *args)
+            case "select":
+                return b.select(*args)
+            case "detach" | "atan2":
+                return args[-1]
+            case "result":
+                return args[0][node.data]
+            case "entry":
+                return self.load(node.data[0], _INT(node.data[1]), node.data[2])
+            case "row_entry":
+                return self.load(node.data[0], self.row, node.data[1])
+            case "row_number":
+                return self.splat(self.row)
+            case "row_count":
+                return self.splat(self.header["rows"])
+        raise NotImplementedError(op)
+
+    def loop(self, node: Node) -> list[Any]:
+        """A lane that has finished keeps its state, so no item's result depends on its neighbours."""
+        b, (more, *rest) = self.b, node.args
+        size = len(rest) // 3
+        start, carries, stepped = rest[:size], rest[size : 2 * size], rest[2 * size :]
+        cells = [self.variable(self.value(value)) for value in start]
+        running, turns = self.variable(self.value(True)), self.variable(_INT(node.data))
+        with self.repeat() as go_on_if:
+            state, live = [b.load(cell) for cell in cells], b.load(running)
+            self.values.update(zip(carries, state, strict=True))
+            for inner in ancestors([more, *stepped], stop=lambda n: n.depth <= node.depth):
+                if inner.depth == node.depth + 1 and inner.op != "carry":
+                    self.values[inner] = self.evaluate(inner)
+            for cell, old, new in zip(cells, state, stepped, strict=True):
+                b.store(b.select(live, self.value(new), old), cell)
+            live, left = b.and_(live, self.value(more)), b.sub(b.load(turns), _INT(1))
+            b.store(live, running)
+            b.store(left, turns)
+            go_on_if(b.and_(self.any_lane(live), b.icmp_signed(">", left, _INT(0))))
+        return [b.load(cell) for cell in cells]
+
+
+def _spans(columns: int) -> Iterator[range]:
+    """Cut a row into runs of 4, 2 and 1 entries, which move whole."""
+    start = 0
+    for length in (4, 2, 1):
+        while columns - start >= length:
+            yield range(start, start + length)
+            start += length
+
+
+def _is_cheap(node: Node) -> bool:
+    """Whether redoing a node costs less than keeping it: one quick step from another row value."""
+    rows = [arg for arg in node.args if isinstance(arg, Node) and arg.per_row]
+    return len(rows) == 1 and node.op in ("add", "sub", "mul", "neg", "detach", "<", "<=", "==")
+
+
+def _schedule(program: Program) -> tuple[list[tuple[list[Node], list[Node]]], dict[Node, tuple[int, int]]]:
+    """For each pass, its sums and row values. For each kept value, its slot and the pass that fills it."""
+    last = max((node.level for node in program.nodes), default=0)
+    passes = []
+    slots: dict[Node, tuple[int, int]] = {}
+    known: dict[Node, int] = {}
+
+    def redo(node: Node) -> bool:
+        if node not in known:
+            return True
+        source = [arg for arg in node.args if isinstance(arg, Node) and arg.per_row]
+        return node not in slots and _is_cheap(node) and source[0] in slots
+
+    for level in range(last + 1):
+        totals = [node for node in program.nodes if node.op == "total" and node.level == level + 1]
+        roots = [node.args[0] for node in totals]
+        if level == last:
+            roots = [entry for out in program.outputs if out.long is not None for entry in out.entries[0]]
+        fresh = ancestors(roots, stop=lambda node: not node.per_row or not redo(node))
+        wanted = {*roots, *(arg for node in fresh for arg in node.args)}.difference(fresh)
+        reused = [node for node in known if node in wanted]
+        for node in reused:
+            slots.setdefault(node, (len(slots), known[node]))
+        known |= {node: level for node in fresh if node not in known}
+        passes.append((totals, [*reused, *fresh]))
+    return passes, slots

@@ -1,0 +1,174 @@
+"""Scalar expressions for one item. Equal expressions are one node, and constants fold."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+Scalar: TypeAlias = "Node | float"
+
+_FOLD: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "neg": operator.neg,
+    "abs": abs,
+    "sqrt": math.sqrt,
+    "sin": math.sin,
+    "cos": math.cos,
+    "exp": math.exp,
+    "detach": float,
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "and": operator.and_,
+    "or": operator.or_,
+    "not": operator.not_,
+}
+
+
+class Graph:
+    """The nodes of one traced formula, in an order in which they can be computed."""
+
+    def __init__(self, careful: bool) -> None:
+        self.careful = careful
+        self.doubt: Scalar = False
+        self.depth = 0
+        self.nodes: dict[tuple[Any, ...], Node] = {}
+
+    def node(self, op: str, *args: Scalar, data: Any = None) -> Node:
+        key = (op, data, *args)
+        if key not in self.nodes:
+            self.nodes[key] = Node(self, op, args, data)
+        return self.nodes[key]
+
+
+class Node:
+    __slots__ = ("args", "data", "depth", "graph", "index", "level", "op", "per_row")
+
+    def __init__(self, graph: Graph, op: str, args: tuple[Scalar, ...], data: Any) -> None:
+        self.graph, self.op, self.args, self.data = graph, op, args, data
+        self.index = len(graph.nodes)
+        #: Differs from row to row of the long axis.
+        self.per_row: bool = op in ("row_entry", "row_number")
+        #: The number of loops that it stands in.
+        self.depth: int = graph.depth if op == "carry" else 0
+        #: Passes over the rows that must end before this value is known.
+        self.level: int = 0
+        for arg in args:
+            if isinstance(arg, Node):
+                self.per_row |= arg.per_row
+                self.depth = max(self.depth, arg.depth)
+                self.level = max(self.level, arg.level)
+        if op == "total":
+            self.per_row, self.level = False, self.level + 1
+        if op == "loop":
+            self.depth = graph.depth
+
+    def __repr__(self) -> str:
+        return f"%{self.index}"
+
+    def __neg__(self) -> Scalar:
+        return self.args[0] if self.op == "neg" else self.graph.node("neg", self)
+
+    def __add__(self, other: Scalar) -> Scalar:
+        return _add(self, other)
+
+    def __sub__(self, other: Scalar) -> Scalar:
+        return _add(self, -other)
+
+    def __rsub__(self, other: Scalar) -> Scalar:
+        return _add(-self, other)
+
+    def __mul__(self, other: Scalar) -> Scalar:
+        (a, flip_a), (b, flip_b) = _unsigned(self), _unsigned(other)
+        if b == 0:
+            return 0.0
+        product = a if b == 1 else apply("mul", *sorted((a, b), key=_rank))
+        return -product if flip_a != flip_b else product
+
+    def __truediv__(self, other: Scalar) -> Scalar:
+        # Entries of a matrix share their divisor, so they share one slow division too.
+        return self * apply("div", 1.0, other)
+
+    def __rtruediv__(self, other: Scalar) -> Scalar:
+        return apply("div", 1.0, self) * other
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+def _rank(value: Scalar) -> float:
+    return value.index if isinstance(value, Node) else math.inf
+
+
+def _unsigned(value: Scalar) -> tuple[Scalar, bool]:
+    if isinstance(value, Node):
+        return (value.args[0], True) if value.op == "neg" else (value, False)
+    return abs(float(value)), value < 0
+
+
+def _add(left: Scalar, right: Scalar) -> Scalar:
+    """Signs move outward, so that mirrored entries of a skew matrix are computed once."""
+    if right == 0:
+        return left
+    (a, flip_a), (b, flip_b) = sorted((_unsigned(left), _unsigned(right)), key=lambda pair: _rank(pair[0]))
+    if a is b and flip_a != flip_b:
+        return 0.0
+    result = apply("add" if flip_a == flip_b else "sub", a, b)
+    return -result if flip_a else result
+
+
+def apply(op: str, *args: Scalar) -> Scalar:
+    for arg in args:
+        if isinstance(arg, Node):
+            return arg.graph.node(op, *args)
+    return _FOLD[op](*args)
+
+
+def select(condition: Scalar, yes: Scalar, no: Scalar) -> Scalar:
+    if not isinstance(condition, Node):
+        return yes if condition else no
+    return yes if yes == no else condition.graph.node("select", condition, yes, no)
+
+
+def total(graph: Graph, value: Scalar) -> Scalar:
+    """The sum over the rows of the long axis."""
+    value, flip = _unsigned(value)
+    per_row = isinstance(value, Node) and value.per_row
+    result = graph.node("total", value) if per_row else graph.node("row_count") * value
+    return -result if flip else result
+
+
+def atan2(y: Scalar, x: Scalar) -> Scalar:
+    """The C library works one lane at a time, so this is a series on an angle of at most π/8."""
+    across, along = apply("abs", y), apply("abs", x)
+    steep = apply("<", along, across)
+    low, high = select(steep, along, across), select(steep, across, along)
+    folded = apply("<", high * math.tan(math.pi / 8), low)
+    divisor = select(folded, low + high, select(apply("==", high, 0.0), 1.0, high))
+    t = apply("div", select(folded, low - high, low), divisor)
+    even: Scalar = 0.0
+    odd: Scalar = 0.0
+    for n in range(9, -1, -1):
+        even, odd = even * (t * t * (t * t)) - 1 / (4 * n + 3), odd * (t * t * (t * t)) + 1 / (4 * n + 5)
+    angle = t + t * (t * t) * (even + t * t * odd) + select(folded, math.pi / 4, 0.0)
+    angle = select(steep, math.pi / 2 - angle, angle)
+    angle = select(apply("<", x, 0.0), math.pi - angle, angle)
+    angle = select(apply("<", y, 0.0), -angle, angle)
+    return apply("atan2", y, x, angle) if isinstance(angle, Node) else angle
+
+
+def ancestors(roots: Iterable[Scalar], stop: Callable[[Node], bool] = lambda node: False) -> list[Node]:
+    """The roots and all they depend on, in order of computation, short of the nodes that `stop` names."""
+    seen: set[Node] = set()
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Node) and node not in seen and not stop(node):
+            seen.add(node)
+            pending.extend(node.args)
+    return sorted(seen, key=_rank)

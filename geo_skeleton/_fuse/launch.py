@@ -1,0 +1,61 @@
+"""Running a formula's kernels on CPU tensors of one layout."""
+
+import math
+from array import array
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from .native import Kernel
+from .program import HEADER, Program
+from .signature import Signature
+
+# In arithmetic steps: the work that pays for waking a thread, and that a thread takes at a time.
+_THREAD_COST, _CHUNK_COST = 150_000, 60_000
+_TAKEN, _DOUBTED = HEADER.index("taken"), HEADER.index("doubted")
+
+
+class Launch:
+    """All that calls with equal shapes, strides and dtype have in common."""
+
+    def __init__(
+        self, signature: Signature, tensors: Sequence[Tensor], build: Callable[[bool], tuple[Program, Kernel]]
+    ) -> None:
+        batch, sizes = signature.bind(tensors)
+        self.build, self.dtype = build, tensors[0].dtype
+        program, self.kernel = build(False)
+        self.shapes, self.count, self.doubts = (
+            signature.result_shapes(batch, sizes),
+            math.prod(batch),
+            program.doubts,
+        )
+        rows = sizes.get("k", 0)
+        self.cost = program.cost(rows)
+        axes, self.layout = program.plan(batch, tensors, [len(core) for core in signature.inputs])
+        self.settings = [program.lanes * (1 + _CHUNK_COST // (program.lanes * self.cost)), rows, axes]
+
+    def __call__(
+        self, tensors: Sequence[Tensor], items: Tensor | None = None, results: list[Tensor] | None = None
+    ) -> list[Tensor]:
+        """With `items`, only those positions of the flattened batch are computed, into `results`."""
+        results = results or [torch.empty(shape, dtype=self.dtype, device="cpu") for shape in self.shapes]
+        count, chosen = (self.count, 0) if items is None else (len(items), items.data_ptr())
+        words = [*self.settings, *[x.data_ptr() for x in (*tensors, *results)], *self.layout]
+        if not self.doubts:
+            self._run(self.kernel, count, chosen, 0, words)
+            return results
+        doubts = torch.empty(count, dtype=torch.int64, device="cpu")
+        if doubted := self._run(self.kernel, count, chosen, doubts.data_ptr(), words):
+            self._run(self.build(True)[1], doubted, doubts.data_ptr(), 0, words)
+        return results
+
+    def _run(self, kernel: Kernel, count: int, items: int, doubts: int, words: list[int]) -> int:
+        plan = array("q", [0, 0, count, items, doubts, *words])
+        if count * self.cost > _THREAD_COST and count > self.settings[0] and torch.get_num_threads() > 1:
+            kernel.run_on_threads(plan.buffer_info()[0], torch.get_num_threads())
+        else:
+            kernel.run(plan.buffer_info()[0])
+        if plan[_TAKEN] < count:
+            raise MemoryError("no room for a kernel's scratch memory")
+        return plan[_DOUBTED]

@@ -1,0 +1,121 @@
+"""A matrix of scalar expressions that stands in for a tensor while a formula is recorded."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .graph import Graph, apply, atan2, select, total
+
+
+def _entrywise(function: Callable[..., Any], swap: bool = False) -> Callable[..., Traced]:
+    def method(*operands: Any) -> Traced:
+        operands = operands[::-1] if swap else operands
+        traced = [a for a in operands if isinstance(a, Traced)]
+        arrays = [a.entries if isinstance(a, Traced) else np.array(float(a), object) for a in operands]
+        entries = np.frompyfunc(function, len(arrays), 1)(*arrays)
+        return Traced(traced[0].graph, entries, _long_axis(traced))
+
+    return method
+
+
+def _long_axis(operands: Sequence[Traced]) -> int | None:
+    axes = {a.long for a in operands} - {None}
+    if len(axes) > 1:
+        raise ValueError("a formula cannot form a k×k matrix")
+    return axes.pop() if axes else None
+
+
+class Traced:
+    """`long` is the axis of length k, if any: 0 or 1. One generic row stands for all of it."""
+
+    def __init__(self, graph: Graph, entries: Any, long: int | None = None) -> None:
+        self.graph, self.long = graph, long
+        self.entries = np.asarray(entries, dtype=object)
+
+    __add__ = __radd__ = _entrywise(operator.add)
+    __mul__ = __rmul__ = _entrywise(operator.mul)
+    __sub__ = _entrywise(operator.sub)
+    __rsub__ = _entrywise(operator.sub, swap=True)
+    __truediv__ = _entrywise(operator.truediv)
+    __rtruediv__ = _entrywise(operator.truediv, swap=True)
+    __neg__ = _entrywise(operator.neg)
+    __lt__ = _entrywise(partial(apply, "<"))
+    __gt__ = _entrywise(partial(apply, "<"), swap=True)
+    __le__ = _entrywise(partial(apply, "<="))
+    __ge__ = _entrywise(partial(apply, "<="), swap=True)
+    __eq__ = _entrywise(partial(apply, "=="))  # type: ignore[assignment]
+    __and__ = _entrywise(partial(apply, "and"))
+    __or__ = _entrywise(partial(apply, "or"))
+    __invert__ = _entrywise(partial(apply, "not"))
+    abs = _entrywise(partial(apply, "abs"))
+    sqrt = _entrywise(partial(apply, "sqrt"))
+    sin = _entrywise(partial(apply, "sin"))
+    cos = _entrywise(partial(apply, "cos"))
+    exp = _entrywise(partial(apply, "exp"))
+    detach = _entrywise(partial(apply, "detach"))
+    atan2 = _entrywise(atan2)
+    minimum = _entrywise(lambda a, b: select(apply("<", b, a), b, a))
+    maximum = _entrywise(lambda a, b: select(apply("<", a, b), b, a))
+    zeros_like = _entrywise(lambda a: 0.0)
+    ones_like = _entrywise(lambda a: 1.0)
+
+    def __ne__(self, other: object) -> Traced:  # type: ignore[override]
+        return ~(self == other)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a formula cannot branch on a value: use torch.where")
+
+    def __pow__(self, exponent: int) -> Traced:
+        return self.ones_like() if exponent == 0 else self * self ** (exponent - 1)
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        return tuple(None if axis == self.long else size for axis, size in enumerate(self.entries.shape))
+
+    @property
+    def mT(self) -> Traced:
+        return Traced(self.graph, self.entries.T, None if self.long is None else 1 - self.long)
+
+    def __getitem__(self, key: tuple[Any, ...]) -> Traced:
+        rows, columns = (slice(None), *key[1:])[-2:]
+        if self.long == 0 and rows != slice(None):
+            # Only an argument can be read at a fixed row.
+            (row,) = range(rows.start or 0, rows.stop)
+            places = [(node.data[0], row, node.data[1]) for node in self.entries[0, columns]]
+            return Traced(self.graph, [[self.graph.node("entry", data=place) for place in places]])
+        return Traced(self.graph, self.entries[rows, columns], self.long)
+
+    def __matmul__(self, other: Traced) -> Traced:
+        product = self.entries @ other.entries
+        if self.long == 1:
+            return self._totals(product)
+        return Traced(self.graph, product, _long_axis((self, other)))
+
+    def sum(self, dim: int | tuple[int, ...], keepdim: bool) -> Traced:
+        if not keepdim:
+            raise ValueError("a formula must keep its two axes")
+        axes = tuple(axis % 2 for axis in np.atleast_1d(dim))
+        entries = self.entries.sum(axes, keepdims=True)
+        if self.long in axes:
+            return self._totals(entries)
+        return Traced(self.graph, entries, self.long)
+
+    def _totals(self, entries: Any) -> Traced:
+        return Traced(self.graph, np.frompyfunc(partial(total, self.graph), 1, 1)(entries))
+
+    def mean(self, dim: int | tuple[int, ...], keepdim: bool) -> Traced:
+        return self.sum(dim, keepdim) / self.ones_like().sum(dim, keepdim)
+
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Traced:
+        method = {"where": _entrywise(select), "cat": _cat}.get(function.__name__)
+        return (method or getattr(cls, function.__name__))(*args, **kwargs or {})
+
+
+def _cat(parts: Sequence[Traced], dim: int) -> Traced:
+    return Traced(parts[0].graph, np.concatenate([part.entries for part in parts], dim), _long_axis(parts))

@@ -1,0 +1,16 @@
+"""Kendall's spaces and the rotation group as geoopt manifolds."""
+
+from ._helmert import helmert, helmert_inverse
+from ._ladders import pole_ladder, schild_ladder
+from ._shape_spaces import KendallShapeSpace, PreShapeSpace
+from ._special_orthogonal import SpecialOrthogonal
+
+__all__ = [
+    "KendallShapeSpace",
+    "PreShapeSpace",
+    "SpecialOrthogonal",
+    "helmert",
+    "helmert_inverse",
+    "pole_ladder",
+    "schild_ladder",
+]

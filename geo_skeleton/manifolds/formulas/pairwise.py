@@ -1,0 +1,130 @@
+"""Distance matrices, in memory near the size of the result."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._fuse import Fused, Operation, fused
+from ..._fuse.signature import Signature
+from . import kendall, rotations, sphere
+from .angles import root
+from .procrustes import best_trace
+
+# Entries of the intermediate array of one block, which should stay in cache.
+_BLOCK = 1 << 19
+
+
+def _blocks(rows: int, columns: int, entries_a_pair: int) -> Iterator[tuple[slice, slice]]:
+    pairs = max(1, _BLOCK // entries_a_pair)
+    height = max(1, min(rows, max(int(pairs**0.5), pairs // max(columns, 1))))
+    width = max(1, pairs // height)
+    for top, left in product(range(0, rows, height), range(0, columns, width)):
+        yield slice(top, top + height), slice(left, left + width)
+
+
+class Pairwise(Operation):
+    """`distance` between each of one set and each of another, a block of pairs at a time."""
+
+    def __init__(self, name: str, distance: Fused) -> None:
+        core = ",".join(distance.signature.inputs[0])
+        super().__init__(
+            f"{__name__}.{name}", Signature.parse(f"(a,{core}),(b,{core})->(a,b)"), self.all_pairs
+        )
+        self.distance = distance
+
+    def all_pairs(self, xs: Tensor, ys: Tensor) -> Tensor:
+        return self.distance.formula(*torch.broadcast_tensors(xs.unsqueeze(-3), ys.unsqueeze(-4)))[..., 0, 0]
+
+    def compute(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        batch, sizes = self.signature.bind(tensors)
+        result = tensors[0].new_empty(*batch, sizes["a"], sizes["b"])
+        if result.numel():
+            self.fill(result, *tensors)
+        return [result]
+
+    def fill(self, result: Tensor, xs: Tensor, ys: Tensor) -> None:
+        # A kernel needs no room for a pair's coordinates.
+        entries = result[..., 0, 0].numel() * (
+            1 if xs.is_cpu and xs.shape[-1] <= 3 else xs.shape[-2:].numel()
+        )
+        for rows, columns in _blocks(*result.shape[-2:], entries):
+            (result[..., rows, columns],) = self.distance.compute(_block(xs, ys, rows, columns))
+
+    def derive(
+        self, name: str, signature: Signature, formula: Callable, wanted: tuple[bool, ...]
+    ) -> Operation:
+        return _PairwiseGradient(name, signature, formula, self.distance, wanted)
+
+
+def _block(xs: Tensor, ys: Tensor, rows: slice, columns: slice) -> list[Tensor]:
+    return [xs[..., rows, None, :, :], ys[..., None, columns, :, :]]
+
+
+class _PairwiseGradient(Operation):
+    def __init__(
+        self, name: str, signature: Signature, formula: Callable, distance: Fused, wanted: tuple[bool, ...]
+    ) -> None:
+        super().__init__(name, signature, formula)
+        self.of_pair, self.sides = distance.adjoint(wanted), [side for side in (0, 1) if wanted[side]]
+
+    def compute(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        xs, ys, cotangent = tensors
+        batch, sizes = self.signature.bind(tensors)
+        totals = [xs.new_zeros(shape) for shape in self.signature.result_shapes(batch, sizes)]
+        for block in _blocks(sizes["a"], sizes["b"], max(1, int(np.prod(batch))) * xs.shape[-2:].numel()):
+            shares = self.of_pair.compute([*_block(xs, ys, *block), cotangent[..., block[0], block[1]]])
+            for total, share, side in zip(totals, shares, self.sides, strict=True):
+                total[..., block[side], :, :] += share.sum(-3 - side)
+        return totals
+
+
+class _ByProducts(Pairwise):
+    """Takes each angle from a Gram matrix, all of which one matrix product gives.
+
+    A cosine near ±1 has lost the angle's digits, so those pairs are redone from coordinates.
+    """
+
+    def __init__(self, name: str, distance: Fused, rotate: bool) -> None:
+        super().__init__(name, distance)
+        self.rotate = rotate
+
+    def fill(self, result: Tensor, xs: Tensor, ys: Tensor) -> None:
+        if (
+            result.dim() > 2
+            or min(result.shape) < 8
+            or result.numel() < 1000
+            or not self.distance.launch([xs[0], ys[0]])
+            or xs.stride(-1) != 1
+            or ys.stride(-1) != 1
+        ):
+            return super().fill(result, xs, ys)
+        size = xs.shape[-1] if self.rotate else 1
+        left, right = (
+            sphere.projx.compute([a.double()])[0].view(len(a), -1, size).mT.contiguous() for a in (xs, ys)
+        )
+        margin = 0.1 if xs.dtype == torch.float64 else 1e-4
+        for rows, columns in _blocks(*result.shape, size * size):
+            a, b = left[rows], right[columns]
+            grams = (a.flatten(0, 1) @ b.flatten(0, 1).T).view(len(a), size, len(b), size).transpose(1, 2)
+            angles = _angle_of_gram.compute([grams])[0].to(xs.dtype)
+            unsure = np.flatnonzero(np.abs(angles.numpy() - np.pi / 2) > np.pi / 2 - margin)
+            if len(unsure):
+                pairs = _block(xs, ys, rows, columns)
+                launch = self.distance.launch(pairs)
+                assert launch
+                launch(pairs, torch.from_numpy(unsure), [angles])
+            result[rows, columns] = angles
+
+
+@fused("(m,m)->()")
+def _angle_of_gram(c: Tensor) -> Tensor:
+    cos = best_trace(c)
+    return root((1 - cos) * (1 + cos)).atan2(cos)
+
+
+sphere_cdist = _ByProducts("sphere_cdist", sphere.dist, rotate=False)
+kendall_cdist = _ByProducts("kendall_cdist", kendall.dist, rotate=True)
+rotations_cdist = Pairwise("rotations_cdist", rotations.dist)

@@ -1,0 +1,143 @@
+"""The rotation group, with the Frobenius metric. Tangent vectors at x are x A for skew A."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from ..._fuse import fused, identity, matrix
+from .angles import arc_ratio, dot, root, sinc, versinc
+from .procrustes import best_rotation
+from .skew import entry, trace
+from .sphere import orthonormal
+
+
+def _skew(a: Tensor) -> Tensor:
+    return 0.5 * (a - a.mT)
+
+
+def _bracket(a: Tensor, b: Tensor) -> Tensor:
+    return a @ b - b @ a
+
+
+def _exp(a: Tensor) -> Tensor:
+    if a.shape[-1] > 3:
+        finite = a.nan_to_num(0, 0, 0)
+        return torch.linalg.matrix_exp(finite.contiguous()) + (a - finite)
+    angle2 = 0.5 * dot(a, a)
+    return identity(a) + sinc(angle2) * a + versinc(angle2) * (a @ a)
+
+
+def _log(r: Tensor) -> Tensor:
+    """The shortest skew A with exp A = R, or one of them at a half-turn."""
+    if r.shape[-1] > 3:
+        return _spectral_log(r)
+    if r.shape[-1] < 3:
+        sin = entry(_skew(r), 0, r.shape[-1] - 1)
+        angle = sin.atan2(0.5 * trace(r))
+        return 0 * r if r.shape[-1] == 1 else matrix([[0 * angle, angle], [-angle, 0 * angle]])
+    # For the quaternion q of R, this is 4 q qᵀ. Its column with the largest diagonal entry is a safe multiple of q.
+    turn = r - r.mT
+    axis = torch.cat([entry(turn, 2, 1), entry(turn, 0, 2), entry(turn, 1, 0)], -2)
+    outer = matrix([[r + r.mT + (1 - trace(r)) * identity(r), axis], [axis.mT, 1 + trace(r)]])
+    q, best = outer[..., 3:], entry(outer, 3, 3)
+    for i in range(3):
+        q = torch.where(entry(outer, i, i) > best, outer[..., i : i + 1], q)
+        best = best.maximum(entry(outer, i, i))
+    axis, cos = q[..., :3, :], q[..., 3:, :]
+    axis = torch.where(cos < 0, -axis, axis)
+    # Measuring the angle from the nearer of 0 and π keeps both ends smooth.
+    wide = cos * cos < dot(axis, axis)
+    sin = torch.where(wide, dot(axis, axis), 1.0).sqrt()
+    half = sin.atan2(torch.where(cos < 0, -cos, cos))
+    axis = axis * torch.where(wide, 2 * half / sin, arc_ratio(dot(axis, axis), cos * cos))
+    x, y, z = (entry(axis, i, 0) for i in range(3))
+    return matrix([[0 * x, -z, y], [z, 0 * x, -x], [-y, x, 0 * x]])
+
+
+def _spectral_log(r: Tensor) -> Tensor:
+    """An eigendecomposition gives the value. Each Newton step from it makes one more derivative exact."""
+    eye = identity(r)
+    fixed = torch.where(dot(r, r).isfinite(), r.detach(), eye)
+    # At a half-turn, a nudge pairs up the eigenvectors of -1.
+    angles = torch.linalg.eigvalsh(0.5 * (fixed + fixed.mT)).clamp(-1, 1).acos()
+    nudge = _skew(((eye.cumsum(-1).cumsum(-2) + eye.cumsum(-2).cumsum(-2)) ** 2).sin())
+    fixed = fixed + (angles[..., :1, None] > math.pi - 1e-6) * 1e-8 * (fixed @ nudge)
+    # A Cayley transform with its pole in the widest gap between eigenvalues is Hermitian and keeps them apart.
+    ring = torch.cat([-angles, angles.flip(-1), 2 * math.pi - angles[..., :1]], -1)
+    width, place = ring.diff().max(-1, keepdim=True)
+    pole = torch.exp(1j * (ring.gather(-1, place) + width / 2))[..., None] * eye
+    axes = torch.linalg.eigh(1j * torch.linalg.solve_ex(pole - fixed, pole + fixed).result).eigenvectors
+    angles = (axes.conj() * (fixed.to(axes.dtype) @ axes)).sum(-2, keepdim=True).angle()
+    log = _skew(((axes * (1j * angles)) @ axes.mH).real)
+    gaps = angles.mT - angles
+    flat = torch.sinc(gaps / (2 * math.pi))
+    inverse = torch.where(flat.abs() > 1e-5, torch.exp(0.5j * gaps) / flat, 0)
+    for _ in range(3 if r.requires_grad else 2):
+        miss = _skew(_exp(-log) @ r).to(axes.dtype)
+        log = log + _skew((axes @ ((axes.mH @ miss @ axes) * inverse) @ axes.mH).real)
+    return log
+
+
+def _polar(a: Tensor) -> Tensor:
+    size = a.abs().mean((-2, -1), keepdim=True).detach()
+    return torch.where(size < math.inf, best_rotation(a / torch.where(size == 0, 1.0, size)), math.nan)
+
+
+@fused("(n,n)->(n,n)")
+def projx(x: Tensor) -> Tensor:
+    return _polar(x)
+
+
+@fused("(n,n),(n,n)->(n,n)")
+def proju(x: Tensor, u: Tensor) -> Tensor:
+    return x @ _skew(x.mT @ u)
+
+
+@fused("(n,n),(n,n)->(n,n)")
+def retr(x: Tensor, u: Tensor) -> Tensor:
+    return _polar(x + proju.formula(x, u))
+
+
+@fused("(n,n),(n,n)->(n,n)", widest=3)
+def expmap(x: Tensor, u: Tensor) -> Tensor:
+    return x @ _exp(_skew(x.mT @ u))
+
+
+@fused("(n,n),(n,n)->(n,n)", widest=3)
+def logmap(x: Tensor, y: Tensor) -> Tensor:
+    return x @ _log(x.mT @ y)
+
+
+@fused("(n,n),(n,n)->()", widest=3)
+def dist2(x: Tensor, y: Tensor) -> Tensor:
+    log = _log(x.mT @ y)
+    return dot(log, log)
+
+
+@fused("(n,n),(n,n)->()", widest=3)
+def dist(x: Tensor, y: Tensor) -> Tensor:
+    return root(dist2.formula(x, y))
+
+
+@fused("(),(n,n),(n,n)->(n,n)", widest=3)
+def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    return x @ _exp(t * _log(x.mT @ y))
+
+
+@fused("(n,n),(n,n),(n,n)->(n,n)", widest=3)
+def transp(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+    half = _exp(0.5 * _log(x.mT @ y))
+    return y @ (half.mT @ _skew(x.mT @ v) @ half)
+
+
+@fused("(n,n),(n,n),(n,n),(n,n)->(n,n)")
+def curvature(x: Tensor, u: Tensor, v: Tensor, w: Tensor) -> Tensor:
+    a, b, c = (_skew(x.mT @ vector) for vector in (u, v, w))
+    return x @ (0.25 * _bracket(c, _bracket(a, b)))
+
+
+@fused("(n,n),(n,n),(n,n)->()")
+def sectional_curvature(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    twist = _bracket(*orthonormal(_skew(x.mT @ u), _skew(x.mT @ v)))
+    return 0.25 * dot(twist, twist)

@@ -1,0 +1,174 @@
+"""The pre-shape sphere. Operations take raw landmarks; the plain functions take pre-shapes."""
+
+import torch
+from torch import Tensor
+
+from ..._fuse import careful, doubt, fused, row_numbers
+from .angles import arc_ratio, dot, root, sinc, versinc
+
+
+def centre(a: Tensor) -> Tensor:
+    return a - a.mean(-2, keepdim=True)
+
+
+def unit(a: Tensor) -> Tensor:
+    return a / dot(a, a).sqrt()
+
+
+def _scaled(x: Tensor) -> tuple[Tensor, Tensor]:
+    """A centred copy whose squares stay in range, and the scale that was taken out. `x` is an argument."""
+    # Subtracting a landmark first is exact for a distant shape, and leaves zeros for a collapsed one.
+    x = x - x[..., :1, :].detach()
+    if careful(x):
+        scale = x.abs().mean((-2, -1), keepdim=True).detach()
+        return centre(x / torch.where(scale == 0, 1.0, scale)), scale
+    x = centre(x)
+    doubt((dot(x, x) < 1e-200) | (dot(x, x) > 1e200))
+    return x, torch.ones_like(dot(x, x))
+
+
+def preshape(x: Tensor) -> Tensor:
+    return unit(_scaled(x)[0])
+
+
+def normalise(x: Tensor) -> Tensor:
+    """The pre-shape of a computed configuration of ordinary size."""
+    return unit(centre(x))
+
+
+def tangent(x: Tensor, u: Tensor) -> Tensor:
+    u = centre(u)
+    return u - dot(x, u) * x
+
+
+def shoot(x: Tensor, v: Tensor) -> Tensor:
+    angle2 = dot(v, v)
+    return (1 - angle2 * versinc(angle2)) * x + sinc(angle2) * v
+
+
+def _chords(x: Tensor, y: Tensor, acute: bool) -> tuple[Tensor, Tensor]:
+    """|y - x|² and |y + x|². With `acute`, the caller knows that the second is not small."""
+    near2 = dot(y - x, y - x)
+    return near2, 4 - near2 if acute else dot(y + x, y + x)
+
+
+def angle(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
+    near2, far2 = _chords(x, y, acute)
+    return arc_ratio(near2, far2) * root(near2)
+
+
+def angle2(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
+    near2, far2 = _chords(x, y, acute)
+    return arc_ratio(near2, far2) ** 2 * near2
+
+
+def aim(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
+    """The log map. At the antipode, where every direction is shortest, it picks one."""
+    near2, far2 = _chords(x, y, acute or not careful(x))
+    ratio = arc_ratio(near2, far2)
+    if acute or not careful(x):
+        if not acute:
+            doubt(near2 > 3.8)
+        return (y - x - dot(x, y - x) * x) * (2 * ratio / far2.sqrt())
+    obtuse, antipodal = far2 < 1, far2 < 1e-29
+    anywhere = torch.cat([1 / (row_numbers(x) + 1.37 + 0.61 * j) for j in range(x.shape[-1])], -1)
+    way = tangent(x, torch.where(antipodal, anywhere, torch.where(obtuse, y + x, y - x)))
+    length = torch.where(obtuse, dot(way, way) / torch.where(obtuse, near2, 1.0), 0.25 * far2).sqrt()
+    return way * (ratio / length)
+
+
+def carry(x: Tensor, y: Tensor, v: Tensor, acute: bool = False) -> Tensor:
+    """Parallel transport of a tangent vector: its reflection in the plane normal to the midpoint."""
+    middle = x + y
+    if not acute and careful(x):
+        middle = shoot(x, 0.5 * aim(x, y))  # near the antipode, x + y is mere rounding
+    elif not acute:
+        doubt(dot(middle, middle) < 0.2)
+    return v - middle * (2 * dot(middle, v) / dot(middle, middle))
+
+
+def round_curvature(u: Tensor, v: Tensor, w: Tensor) -> Tensor:
+    return dot(v, w) * u - dot(u, w) * v
+
+
+def orthonormal(u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+    u = unit(u)
+    return u, unit(v - dot(u, v) * u)
+
+
+@fused("(k,m)->(k,m)")
+def projx(x: Tensor) -> Tensor:
+    return preshape(x)
+
+
+@fused("(k,m)->()")
+def centroid_size(x: Tensor) -> Tensor:
+    x, scale = _scaled(x)
+    return root(dot(x, x)) * scale
+
+
+@fused("(k,m),(k,m)->()")
+def inner(u: Tensor, v: Tensor) -> Tensor:
+    return dot(u, v)
+
+
+@fused("(k,m)->()")
+def norm(u: Tensor) -> Tensor:
+    return root(dot(u, u))
+
+
+@fused("(k,m),(k,m)->(k,m)")
+def proju(x: Tensor, u: Tensor) -> Tensor:
+    return tangent(preshape(x), u)
+
+
+@fused("(k,m),(k,m)->(k,m)")
+def expmap(x: Tensor, u: Tensor) -> Tensor:
+    x = preshape(x)
+    return shoot(x, tangent(x, u))
+
+
+@fused("(k,m),(k,m)->(k,m)")
+def retr(x: Tensor, u: Tensor) -> Tensor:
+    x = preshape(x)
+    return unit(x + tangent(x, u))
+
+
+@fused("(k,m),(k,m)->(k,m)")
+def logmap(x: Tensor, y: Tensor) -> Tensor:
+    return aim(preshape(x), preshape(y))
+
+
+@fused("(k,m),(k,m)->()")
+def dist(x: Tensor, y: Tensor) -> Tensor:
+    return angle(preshape(x), preshape(y))
+
+
+@fused("(k,m),(k,m)->()")
+def dist2(x: Tensor, y: Tensor) -> Tensor:
+    return angle2(preshape(x), preshape(y))
+
+
+@fused("(),(k,m),(k,m)->(k,m)")
+def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    x = preshape(x)
+    return shoot(x, t * aim(x, preshape(y)))
+
+
+@fused("(k,m),(k,m),(k,m)->(k,m)")
+def transp(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+    x = preshape(x)
+    return carry(x, preshape(y), tangent(x, v))
+
+
+@fused("(k,m),(k,m),(k,m),(k,m)->(k,m)")
+def curvature(x: Tensor, u: Tensor, v: Tensor, w: Tensor) -> Tensor:
+    x = preshape(x)
+    return round_curvature(tangent(x, u), tangent(x, v), tangent(x, w))
+
+
+@fused("(k,m),(k,m),(k,m)->()")
+def sectional_curvature(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    x = preshape(x)
+    u, v = orthonormal(tangent(x, u), tangent(x, v))
+    return dot(round_curvature(u, v, v), u)
