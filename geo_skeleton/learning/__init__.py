@@ -1,5 +1,6 @@
 """scikit-learn estimators for shapes and motions."""
 
 from .tangent_space import TangentSpace
+from .trajectory_classifier import TrajectoryClassifier
 
-__all__ = ["TangentSpace"]
+__all__ = ["TangentSpace", "TrajectoryClassifier"]

@@ -3,18 +3,20 @@
 A curve is ``(..., T, k, m)``, and the leading axes are a batch. Frames may be raw landmarks.
 """
 
+from numbers import Integral
+
 import torch
 from geoopt import Manifold
-from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace, pole_ladder
+from ._samples import Array, as_tensor
 
 
-def as_curves(curves: Tensor | ArrayLike) -> Tensor:
+def as_curves(curves: Array) -> Tensor:
     """``curves`` as a tensor with a time axis of at least one frame."""
-    curves = torch.as_tensor(curves)
+    curves = as_tensor(curves)
     if curves.ndim < 3 or curves.shape[-3] == 0:
         raise InputError(f"expected curves (..., T, k, m) with at least one frame, got {tuple(curves.shape)}")
     return curves
@@ -41,7 +43,7 @@ def _good_neighbours(points: Tensor) -> tuple[Tensor, Tensor]:
     return before, torch.where(after == count, before, after)
 
 
-def interpolate(manifold: Manifold, curves: Tensor | ArrayLike, positions: Tensor | ArrayLike) -> Tensor:
+def interpolate(manifold: Manifold, curves: Array, positions: Array) -> Tensor:
     """The curves at fractional frame numbers ``positions`` (..., S), along geodesics: (..., S, k, m).
 
     Dropped frames (NaN or collapsed) are bridged, and the first and last good frames are held.
@@ -50,7 +52,7 @@ def interpolate(manifold: Manifold, curves: Tensor | ArrayLike, positions: Tenso
     with torch.no_grad():
         points = manifold.projx(curves)
     # Float32 would blur the fractions late in a long recording.
-    positions = torch.as_tensor(positions, dtype=torch.float64, device=curves.device)
+    positions = as_tensor(positions).to(curves.device, torch.float64)
     positions = torch.atleast_1d(positions).clamp(0, curves.shape[-3] - 1)
     before, after = (side[..., None, None] for side in _good_neighbours(points))
     whole = positions.nan_to_num()
@@ -60,7 +62,7 @@ def interpolate(manifold: Manifold, curves: Tensor | ArrayLike, positions: Tenso
     return manifold.geodesic(fraction.to(points.dtype), _take(curves, before), _take(curves, after))
 
 
-def fill_gaps(manifold: Manifold, curves: Tensor | ArrayLike) -> Tensor:
+def fill_gaps(manifold: Manifold, curves: Array) -> Tensor:
     """Replace dropped frames (NaN or collapsed) along the geodesic between their good neighbours.
 
     Gaps at the ends hold the nearest good frame. A curve with no good frame stays NaN.
@@ -69,7 +71,7 @@ def fill_gaps(manifold: Manifold, curves: Tensor | ArrayLike) -> Tensor:
     return resample(manifold, curves, curves.shape[-3])
 
 
-def resample(manifold: Manifold, curves: Tensor | ArrayLike, num_frames: int) -> Tensor:
+def resample(manifold: Manifold, curves: Array, num_frames: int) -> Tensor:
     """``num_frames`` frames evenly spaced in time, along geodesics. Dropped frames are bridged."""
     curves = as_curves(curves)
     if num_frames < 1:
@@ -78,7 +80,7 @@ def resample(manifold: Manifold, curves: Tensor | ArrayLike, num_frames: int) ->
     return interpolate(manifold, curves, frames * (curves.shape[-3] - 1) / max(num_frames - 1, 1))
 
 
-def remove_rotation(space: KendallShapeSpace, curves: Tensor | ArrayLike) -> Tensor:
+def remove_rotation(space: KendallShapeSpace, curves: Array) -> Tensor:
     """Pre-shapes with each frame rotated onto the one before it: the horizontal lift of the curve.
 
     The first frame keeps its orientation. A dropped frame stays NaN and spoils no other.
@@ -102,15 +104,15 @@ def _transport(manifold: Manifold, x: Tensor, y: Tensor, v: Tensor, n_rungs: int
     return manifold.transp(x, y, v) if n_rungs is None else pole_ladder(manifold, x, y, v, n_rungs=n_rungs)
 
 
-def _reference(curves: Tensor, reference: int | Tensor | ArrayLike) -> Tensor:
+def _reference(curves: Tensor, reference: int | Array) -> Tensor:
     """The reference point of each curve, as (..., 1, k, m)."""
-    given = torch.as_tensor(reference)
-    if given.ndim >= 2:
-        return given.to(curves).unsqueeze(-3) if curves.is_floating_point() else given.unsqueeze(-3)
-    count = curves.shape[-3]
-    if given.ndim or given.is_floating_point() or not -count <= int(given) < count:
-        raise InputError(f"the reference must be a point or one of {count} frame numbers, got {reference}")
-    return curves.narrow(-3, int(given), 1)
+    if not isinstance(reference, Integral):
+        point = as_tensor(reference)
+        if point.ndim >= 2:
+            return point.to(curves).unsqueeze(-3)
+    elif -curves.shape[-3] <= int(reference) < curves.shape[-3]:
+        return curves.narrow(-3, int(reference), 1)
+    raise InputError(f"the reference must be a point or one of {curves.shape[-3]} frames, got {reference}")
 
 
 def _spanning_vectors(manifold: Manifold, x: Tensor) -> Tensor:
@@ -146,8 +148,8 @@ def _carry_to_start(manifold: Manifold, bases: Tensor, steps: Tensor, n_rungs: i
 
 def transport_steps(
     manifold: Manifold,
-    curves: Tensor | ArrayLike,
-    reference: int | Tensor | ArrayLike = 0,
+    curves: Array,
+    reference: int | Array = 0,
     *,
     n_rungs: int | None = None,
     along_curve: bool = False,
@@ -174,8 +176,8 @@ def transport_steps(
 
 def unroll(
     manifold: Manifold,
-    curves: Tensor | ArrayLike,
-    reference: int | Tensor | ArrayLike = 0,
+    curves: Array,
+    reference: int | Array = 0,
     *,
     n_rungs: int | None = None,
     along_curve: bool = False,
@@ -187,16 +189,16 @@ def unroll(
     """
     curves = as_curves(curves)
     flat = transport_steps(manifold, curves, reference, n_rungs=n_rungs, along_curve=along_curve).cumsum(-3)
-    if torch.as_tensor(reference).ndim:
+    if not isinstance(reference, Integral):
         return flat + manifold.logmap(_reference(curves, reference), curves[..., :1, :, :])
     return flat - _reference(flat, reference) if reference else flat
 
 
 def roll(
     manifold: Manifold,
-    start: Tensor | ArrayLike,
-    unrolled: Tensor | ArrayLike,
-    reference: Tensor | ArrayLike | None = None,
+    start: Array,
+    unrolled: Array,
+    reference: Array | None = None,
     *,
     along_curve: bool = False,
 ) -> Tensor:
@@ -206,7 +208,7 @@ def roll(
     the result has no frame-to-frame rotation.
     """
     steps = as_curves(unrolled).diff(dim=-3)
-    x = manifold.projx(torch.as_tensor(start).to(steps)).unsqueeze(-3)
+    x = manifold.projx(as_tensor(start).to(steps)).unsqueeze(-3)
     home = x if reference is None else _reference(x, reference)
     x = x.expand(*torch.broadcast_shapes(x.shape[:-3], home.shape[:-3], steps.shape[:-3]), *x.shape[-3:])
     # As in `_carry_to_start`, a long curve carries spanning vectors in place of its remaining steps.
@@ -229,9 +231,7 @@ def roll(
     return torch.cat(frames, -3)
 
 
-def replay(
-    manifold: Manifold, curves: Tensor | ArrayLike, pose: Tensor | ArrayLike, *, along_curve: bool = False
-) -> Tensor:
+def replay(manifold: Manifold, curves: Array, pose: Array, *, along_curve: bool = False) -> Tensor:
     """The motion of ``curves``, performed from ``pose`` (..., k, m), such as another subject's."""
     curves = as_curves(curves)
     flat = unroll(manifold, curves, along_curve=along_curve)

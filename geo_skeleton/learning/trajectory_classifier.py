@@ -1,0 +1,276 @@
+"""Classify raw skeleton sequences of any lengths."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import RidgeClassifier
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from ..errors import InputError
+from ..manifolds import KendallShapeSpace
+from ..statistics._samples import as_tensor
+from ._motion_kernel import MAX_FEATURES, MotionKernel, Track, mean_pose, views
+
+#: Raise it whenever the stored arrays, or the kernel that gives them their meaning, change.
+_STATE_VERSION = 1
+_CHUNK = 256
+_FOLDS = 5
+_MAX_FRAMES = 256
+
+#: Indexed by position: a list, an array, or a set that reads its sequences on demand.
+Sequences = Sequence[Any] | np.ndarray | torch.Tensor
+
+
+class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
+    """A kernel classifier of motions that ignores their position, size, heading and duration.
+
+    A sequence is ``(T, k, m)`` raw joints, or ``(T, M, k, m)`` for M bodies. A frame with NaN joints, or
+    with all joints in one place, counts as dropped.
+
+    Args:
+        num_frames: Each motion is smoothed and resampled to this many frames.
+        alpha: The ridge penalty, relative to the variance of the kernel's features.
+        body_motion: Also use how the body turns and travels during a sequence. Switch it off for a moving
+            camera: then only the shapes of the frames matter.
+        max_prototypes: Sequences are compared with at most this many of the training set, spread evenly
+            over the classes. All of the training set fits the classifier.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `predict_proba`.
+    """
+
+    def __init__(
+        self, num_frames: int = 32, alpha: float = 0.2, body_motion: bool = True, max_prototypes: int = 1000
+    ) -> None:
+        self.num_frames = num_frames
+        self.alpha = alpha
+        self.body_motion = body_motion
+        self.max_prototypes = max_prototypes
+
+    def fit(self, X: Sequences, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Give each sequence's subject in ``groups`` to calibrate the probabilities for new subjects."""
+        self._check_parameters()
+        X = _by_position(X)
+        labels = column_or_1d(y, warn=True)
+        for name, values in (("labels", labels), ("groups", labels if groups is None else groups)):
+            if np.shape(values) != (len(X),):
+                raise InputError(f"expected {len(X)} {name}, one a sequence, got shape {np.shape(values)}")
+        check_classification_targets(labels)
+        classes, targets = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(f"a classifier needs sequences of at least two classes, got {len(classes)}")
+
+        ranks = _ranks_within_classes(targets)
+        order = np.argsort(ranks, kind="stable")
+        chosen, rest = np.sort(order[: self.max_prototypes]), np.sort(order[self.max_prototypes :])
+        shape = _frames(X, 0).shape[2:]
+        motions = [_tracks(X, index, shape) for index in chosen]
+        pose, bodies = mean_pose(motions), max(map(len, motions))
+        count = 2 if self.body_motion else 1
+        prototypes = np.stack([views(motion, pose, bodies, self.num_frames)[:count] for motion in motions])
+        kernel, gram = MotionKernel.fit(pose, prototypes)
+
+        # Nyström features. Dropping the negative spectrum makes the kernel a true one.
+        values, vectors = np.linalg.eigh(gram)
+        kept = values > 1e-8 * values[-1]
+        whitening = vectors[:, kept] / np.sqrt(values[kept])
+        features = np.empty((len(X), kept.sum()))
+        features[chosen] = gram @ whitening
+        for rows, similarities in _similarities(kernel, X, rest):
+            features[rows] = similarities @ whitening
+
+        penalty = self.alpha * max(features.var(0).sum(), 1e-6)
+        subjects = np.unique(groups, return_inverse=True)[1] if groups is not None else np.zeros(1)
+        folds = (subjects if subjects.max() > 0 else ranks) % _FOLDS
+        sharpness = _calibrate(features, targets, folds, penalty)
+        weights, intercepts = _ridge(features, targets, len(classes), penalty)
+        self.classes_, self._kernel = classes, kernel
+        self._weights, self._intercepts = sharpness * whitening @ weights, sharpness * intercepts
+        return self
+
+    def predict(self, X: Sequences) -> np.ndarray:
+        best = self._logits(X).argmax(1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Sequences) -> np.ndarray:
+        logits = self._logits(X)
+        return softmax(logits, 1) if len(logits) else logits
+
+    def _logits(self, X: Sequences) -> np.ndarray:
+        check_is_fitted(self)
+        X = _by_position(X)
+        logits = np.empty((len(X), len(self.classes_)))
+        for rows, similarities in _similarities(self._kernel, X, np.arange(len(X))):
+            logits[rows] = similarities @ self._weights + self._intercepts
+        return logits
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.num_frames, Integral) or not 3 <= self.num_frames <= _MAX_FRAMES:
+            raise InputError(f"num_frames must be an integer from 3 to {_MAX_FRAMES}, got {self.num_frames}")
+        if not isinstance(self.max_prototypes, Integral) or self.max_prototypes < 2:
+            raise InputError(f"max_prototypes must be an integer of at least 2, got {self.max_prototypes}")
+        if not isinstance(self.alpha, Real) or not 0 < self.alpha < np.inf:
+            raise InputError(f"alpha must be a positive number, got {self.alpha}")
+
+    def export_state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """The fitted classifier as numeric arrays and JSON values, for `from_state`."""
+        check_is_fitted(self)
+        arrays = {name: getattr(self._kernel, name) for name in _KERNEL_ARRAYS}
+        arrays |= {"weights": self._weights, "intercepts": self._intercepts}
+        metadata = {
+            "version": _STATE_VERSION,
+            "parameters": {name: np.asarray(value).item() for name, value in self.get_params().items()},
+            "classes": self.classes_.tolist(),
+        }
+        return {name: np.array(array, order="C") for name, array in arrays.items()}, metadata
+
+    @classmethod
+    def from_state(cls, arrays: Mapping[str, ArrayLike], metadata: Mapping[str, Any]) -> Self:
+        """The classifier that `export_state` described. No code is loaded or run."""
+        if metadata.get("version") != _STATE_VERSION:
+            raise InputError(
+                f"the stored classifier has version {metadata.get('version')}, "
+                f"and this release reads version {_STATE_VERSION}"
+            )
+        try:
+            model = cls(**metadata["parameters"])
+            model._check_parameters()
+            model.classes_ = np.array(metadata["classes"])
+            state = _checked_state(arrays, *model.classes_.shape)
+            model._weights, model._intercepts = state.pop("weights"), state.pop("intercepts")
+            model._kernel = MotionKernel(**state)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"the stored classifier is damaged: {error!r}") from None
+        return model
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+_KERNEL_ARRAYS = ("pose", "prototypes", "reductions", "bandwidths")
+
+
+def _checked_state(arrays: Mapping[str, ArrayLike], classes: int) -> dict[str, np.ndarray]:
+    count, num_views, frames, bodies, k, m = np.shape(arrays["prototypes"])
+    if not (3 <= frames <= _MAX_FRAMES and count and classes >= 2):
+        raise ValueError(f"{count} prototypes of {frames} frames, for {classes} classes")
+    width = bodies * k * m
+    layout = {
+        "pose": (np.float64, (k, m)),
+        "prototypes": (np.float32, (count, num_views, frames, bodies, k, m)),
+        "reductions": (np.float32, (2 * num_views, width, min(width, MAX_FEATURES))),
+        "bandwidths": (np.float64, (2 * num_views + 1,)),
+        "weights": (np.float64, (count, classes)),
+        "intercepts": (np.float64, (classes,)),
+    }
+    state = {name: np.asarray(arrays[name]).astype(dtype) for name, (dtype, _) in layout.items()}
+    for name, (_, shape) in layout.items():
+        if state[name].shape != shape or not np.isfinite(state[name]).all():
+            raise ValueError(f"{name} is not a finite array of shape {shape}")
+    if (state["bandwidths"] <= 0).any():
+        raise ValueError("a bandwidth is not positive")
+    return state
+
+
+def _by_position(sequences: Any) -> Sequences:
+    # A pandas Series would be indexed by its labels.
+    return sequences.iloc[:].to_numpy() if hasattr(sequences, "iloc") else sequences
+
+
+def _frames(sequences: Sequences, index: int) -> torch.Tensor:
+    """Sequence ``index`` as (T, M, k, m)."""
+    try:
+        frames = as_tensor(sequences[int(index)]).detach().cpu().double()
+    except ValueError as error:
+        raise InputError(f"sequence {index}: {error}") from None
+    if frames.ndim not in (3, 4):
+        raise InputError(
+            f"sequence {index} has shape {tuple(frames.shape)}: expected a list of (frames, joints, "
+            "coordinates) or (frames, bodies, joints, coordinates) arrays"
+        )
+    return frames if frames.ndim == 4 else frames[:, None]
+
+
+def _tracks(sequences: Sequences, index: int, shape: tuple[int, ...]) -> list[Track]:
+    """The bodies that appear in sequence ``index``."""
+    frames = _frames(sequences, index)
+    if frames.shape[2:] != shape:
+        raise InputError(
+            f"sequence {index} has frames of shape {tuple(frames.shape[2:])} (joints, coordinates), "
+            f"but the classifier's are {tuple(shape)}"
+        )
+    seen = KendallShapeSpace(*shape).projx(frames).sum((2, 3)).isfinite().numpy()
+    bodies = zip(seen.T, frames.numpy().swapaxes(0, 1), strict=True)
+    tracks = [Track(np.flatnonzero(good), joints[good]) for good, joints in bodies if good.any()]
+    if not tracks:
+        raise InputError(f"sequence {index} has no usable frame: each has a NaN joint or is collapsed")
+    return tracks
+
+
+def _similarities(
+    kernel: MotionKernel, sequences: Sequences, indices: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Chunks of ``indices``, each with its sequences' similarities to the prototypes."""
+    _, count, frames, bodies, *shape = kernel.prototypes.shape
+    for start in range(0, len(indices), _CHUNK):
+        rows = indices[start : start + _CHUNK]
+        motions = (_tracks(sequences, index, tuple(shape))[:bodies] for index in rows)
+        yield (
+            rows,
+            kernel(np.stack([views(motion, kernel.pose, bodies, frames)[:count] for motion in motions])),
+        )
+
+
+def _ranks_within_classes(targets: np.ndarray) -> np.ndarray:
+    """0, 1, 2, ... within each class, in a fixed shuffled order: files often come sorted by subject."""
+    order = np.lexsort((np.random.default_rng(0).random(len(targets)), targets))
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
+    return ranks
+
+
+def _ridge(
+    features: np.ndarray, targets: np.ndarray, classes: int, penalty: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and intercepts with a column for every class, whether or not ``targets`` holds it."""
+    model = RidgeClassifier(penalty).fit(features, targets)
+    signs = np.array([-1, 1]) if len(model.classes_) == 2 else 1
+    weights, intercepts = np.zeros((features.shape[1], classes)), np.full(classes, -1.0)
+    weights[:, model.classes_] = np.atleast_2d(model.coef_).T * signs
+    intercepts[model.classes_] = model.intercept_ * signs
+    return weights, intercepts
+
+
+def _calibrate(features: np.ndarray, targets: np.ndarray, folds: np.ndarray, penalty: float) -> float:
+    """The factor that turns ridge scores into logits, fitted on scores of held-out training sequences."""
+    classes, scores, truths = targets.max() + 1, [], []
+    for fold in np.unique(folds):
+        train = folds != fold
+        held = ~train & np.isin(targets, targets[train])
+        if held.any() and len(np.unique(targets[train])) > 1:
+            weights, intercepts = _ridge(features[train], targets[train], classes, penalty)
+            scores.append(features[held] @ weights + intercepts)
+            truths.append(targets[held])
+    if not scores:
+        return 1.0
+    held_out, truth = np.concatenate(scores), np.concatenate(truths)
+    # Platt's smoothing: a perfect score on n sequences does not justify certainty.
+    doubt = 1 / (len(truth) + 2)
+
+    def loss(exponent: float) -> float:
+        logs = log_softmax(np.exp(exponent) * held_out, 1)
+        return -(1 - doubt) * logs[np.arange(len(truth)), truth].mean() - doubt * logs.mean()
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-3, 4)).x))
