@@ -1,4 +1,7 @@
-"""The arithmetic of the harmonics: real, elementwise, and on columns of shape ``(..., rows, 1)``."""
+"""The arithmetic of the harmonics: real, elementwise, and on columns of shape ``(..., rows, 1)``.
+
+The public formulas are compiled for the CPU, and run as they stand on other devices.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,6 +12,9 @@ from torch import Tensor
 
 #: How a complex harmonic becomes real channels.
 OUTPUTS = ("real", "imag", "magnitude", "phase", "real_imag", "magnitude_phase")
+
+#: Real and imaginary parts by degree and order, for orders from 0.
+_Table = dict[tuple[int, int], tuple[Tensor, Tensor]]
 
 
 class _Direction(NamedTuple):
@@ -21,10 +27,15 @@ class _Direction(NamedTuple):
     one: Tensor
 
 
+def _guarded_root(square: Tensor) -> tuple[Tensor, Tensor]:
+    """The square root and 1; at zero, where the root has no derivative, 1 and 0."""
+    present = torch.where(square == 0, 0.0, torch.ones_like(square))
+    return (square + (1.0 - present)).sqrt(), present
+
+
 def _root(square: Tensor) -> Tensor:
-    """A square root whose gradient at zero is zero."""
-    zero = square == 0
-    return torch.where(zero, 0.0, torch.where(zero, 1.0, square).sqrt())
+    root, present = _guarded_root(square)
+    return root * present
 
 
 def _squares(parts: Sequence[Tensor]) -> Tensor:
@@ -33,9 +44,10 @@ def _squares(parts: Sequence[Tensor]) -> Tensor:
 
 def _rescale(parts: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
     """Split off a common factor, so that squares neither overflow nor vanish in any unit of length."""
-    scale = sum((part.abs() for part in parts[1:]), parts[0].abs())
-    divisor = torch.where(scale == 0, 1.0, scale)
-    return scale, [part / divisor for part in parts]
+    size = sum((part.abs() for part in parts[1:]), parts[0].abs()).detach()
+    # Unlike the size itself, its root has a finite reciprocal even for subnormal numbers.
+    scale, _ = _guarded_root(size)
+    return scale, [part / scale for part in parts]
 
 
 def _norm(parts: Sequence[Tensor]) -> Tensor:
@@ -45,30 +57,29 @@ def _norm(parts: Sequence[Tensor]) -> Tensor:
 
 def _angle(y: Tensor, x: Tensor) -> Tensor:
     """``atan2`` in (-π, π], blind to the sign of a zero; zero, with a zero gradient, at the origin."""
-    scale, (y, x) = _rescale([y, x])
-    # Adding +0 turns -0 into +0 and, unlike a constant, keeps the derivative.
-    return torch.atan2(y + 0.0, torch.where(scale == 0, 1.0, x))
+    _, (y, x) = _rescale([y, x])
+    origin = _squares([x, y]) == 0
+    # Adding +0 turns -0 into +0.
+    return torch.atan2(torch.where(origin, 0.0, y + 0.0), torch.where(origin, 1.0, x))
 
 
 def _direction(vectors: Tensor, polar_axis: int) -> _Direction:
     # A cyclic shift keeps the frame right-handed.
     order = [(polar_axis + shift) % 3 for shift in (1, 2, 3)]
     scale, (x, y, z) = _rescale([vectors[..., i : i + 1] for i in order])
-    absent = scale == 0
-    norm = torch.where(absent, 1.0, _squares([x, y, z])).sqrt()
-    inverse = 1.0 / norm
-    one = torch.where(absent, 0.0, 1.0 + 0.0 * scale)  # the product passes a NaN on
-    return _Direction(x * inverse, y * inverse, z * inverse, scale * norm, one)
+    norm, one = _guarded_root(_squares([x, y, z]))
+    inverse = one / norm
+    return _Direction(x * inverse, y * inverse, z * inverse, scale * norm * one, one)
 
 
-def _recurrence(u: _Direction, max_degree: int) -> dict[tuple[int, int], tuple[Tensor, Tensor]]:
+def _recurrence(u: _Direction, max_degree: int) -> _Table:
     """Real and imaginary parts of Y_l^m for 0 ≤ m ≤ l ≤ max_degree.
 
     Y_l^m = Q_l^m(z) (x + iy)^m, where Q is the normalised Legendre function without its sin^m.
     Both factors are polynomials, so the poles are ordinary points.
     """
     table = {}
-    cos, sin = u.one, 0.0 * u.one
+    cos, sin = u.one, torch.zeros_like(u.one)
     corner = math.sqrt(1 / (4 * math.pi))
     for m in range(max_degree + 1):
         if m:
@@ -85,9 +96,7 @@ def _recurrence(u: _Direction, max_degree: int) -> dict[tuple[int, int], tuple[T
     return table
 
 
-def _all_orders(
-    table: dict[tuple[int, int], tuple[Tensor, Tensor]], degrees: range
-) -> list[tuple[Tensor, Tensor]]:
+def _all_orders(table: _Table, degrees: range) -> list[tuple[Tensor, Tensor]]:
     """Orders -l…l of each degree, by Y_l^-m = (-1)^m conj(Y_l^m)."""
     values = []
     for n in degrees:
@@ -97,17 +106,13 @@ def _all_orders(
     return values
 
 
-def _magnitudes(
-    table: dict[tuple[int, int], tuple[Tensor, Tensor]], norm: Callable[[Sequence[Tensor]], Tensor]
-) -> list[Tensor]:
-    """|value| for orders -l…l of each degree from 1. Opposite orders share theirs."""
-    sizes = {(n, m): norm(parts) if m else parts[0].abs() for (n, m), parts in table.items() if n}
+def _mirrored(table: _Table, size: Callable[[tuple[Tensor, Tensor]], Tensor]) -> list[Tensor]:
+    """The size of orders -l…l of each degree from 1. Opposite orders share theirs."""
+    sizes = {(n, m): size(value) for (n, m), value in table.items() if n}
     return [sizes[n, abs(m)] for n in range(1, max(table)[0] + 1) for m in range(-n, n + 1)]
 
 
-def _coefficients(
-    u: _Direction, weight: Tensor, max_degree: int
-) -> dict[tuple[int, int], tuple[Tensor, Tensor]]:
+def _coefficients(u: _Direction, weight: Tensor, max_degree: int) -> _Table:
     """Σ_rows weight · Y_l^m for m ≥ 0. The transform is its conjugate, which has the same magnitude."""
     return {
         key: ((weight * real).sum(-2, keepdim=True), (weight * imag).sum(-2, keepdim=True))
@@ -119,8 +124,8 @@ def harmonics(vectors: Tensor, *, max_degree: int, polar_axis: int) -> Tensor:
     """``(rows, 3)`` to ``(rows, 2 (L + 1)²)``: real and imaginary parts in turn."""
     u = _direction(vectors, polar_axis)
     table = _recurrence(u, max_degree)
-    real, imag = table[0, 0]
-    table[0, 0] = 0.0 * real + math.sqrt(1 / (4 * math.pi)), imag  # a constant needs no direction
+    # A constant needs no direction.
+    table[0, 0] = torch.ones_like(u.one) / math.sqrt(4 * math.pi), torch.zeros_like(u.one)
     return torch.cat([part for value in _all_orders(table, range(max_degree + 1)) for part in value], -1)
 
 
@@ -136,22 +141,25 @@ def representation(
     centre: Tensor, joints: Tensor, *, max_degree: int, output: str, polar_axis: int
 ) -> Tensor:
     """``(1, 3)`` and ``(rows, 3)`` to ``(rows, H)`` for each part that ``output`` names."""
-    table = _recurrence(_direction(centre - joints, polar_axis), max_degree)
-    values = _all_orders(table, range(1, max_degree + 1))
-    parts = {
-        "real": lambda: [real for real, _ in values],
-        "imag": lambda: [imag for _, imag in values],
-        "magnitude": lambda: _magnitudes(table, lambda value: _root(_squares(value))),
-        "phase": lambda: [_angle(imag, real) for real, imag in values],
-    }
-    return torch.cat([column for name in output.split("_") for column in parts[name]()], -1)
+    u = _direction(centre - joints, polar_axis)
+    columns = []
+    if output.startswith("magnitude"):
+        # The magnitude does not depend on the azimuth, and at azimuth zero the harmonics are real.
+        meridian = u._replace(x=_root(_squares([u.x, u.y])), y=torch.zeros_like(u.y))
+        columns = _mirrored(_recurrence(meridian, max_degree), lambda value: value[0].abs())
+    if output != "magnitude":
+        values = _all_orders(_recurrence(u, max_degree), range(1, max_degree + 1))
+        columns += [real for real, _ in values if "real" in output]
+        columns += [imag for _, imag in values if "imag" in output]
+        columns += [_angle(imag, real) for real, imag in values if "phase" in output]
+    return torch.cat(columns, -1)
 
 
 def transform(centre: Tensor, joints: Tensor, *, max_degree: int, polar_axis: int) -> Tensor:
     """``(1, 3)`` and ``(rows, 3)`` to ``(1, H)``."""
     u = _direction(centre - joints, polar_axis)
     table = _coefficients(u, u.length * _root(_squares([u.x, u.y])), max_degree)
-    return torch.cat(_magnitudes(table, _norm), -1)
+    return torch.cat(_mirrored(table, _norm), -1)
 
 
 def power_spectrum(centre: Tensor, joints: Tensor, *, max_degree: int) -> Tensor:

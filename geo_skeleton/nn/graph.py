@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..errors import InputError
+
 _SUBSETS = 3
 
 
@@ -21,7 +23,7 @@ def skeleton_adjacency(parents: Sequence[int]) -> Tensor:
     """
     count = len(parents)
     if any(not -1 <= parent < count or parent == joint for joint, parent in enumerate(parents)):
-        raise ValueError(f"each parent must be another of the {count} joints, or -1; got {list(parents)}")
+        raise InputError(f"each parent must be another of the {count} joints, or -1; got {list(parents)}")
     children = (torch.arange(count)[:, None] == torch.tensor(parents)).to(torch.get_default_dtype())
     return torch.stack([torch.eye(count), children, children.T / children.sum(1).clamp(min=1)])
 
@@ -83,7 +85,7 @@ class _SpatialUnit(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         expected = (self.adjacency.shape[-1], self.in_channels)
         if x.ndim != 4 or x.shape[2:] != expected:
-            raise ValueError(f"expected shape (N, T, {expected[0]}, {expected[1]}), got {tuple(x.shape)}")
+            raise InputError(f"expected shape (N, T, {expected[0]}, {expected[1]}), got {tuple(x.shape)}")
         return (self.norm(self.convolve(x)) + self.skip(x)).relu_()
 
 
@@ -160,7 +162,7 @@ class MultiScaleTemporalConv(nn.Module):
     def __init__(self, channels: int, stride: int = 1) -> None:
         super().__init__()
         if channels % 4:
-            raise ValueError(f"channels must be a multiple of 4, got {channels}")
+            raise InputError(f"channels must be a multiple of 4, got {channels}")
         width = channels // 4
         self.stride = stride
         # Batch norm treats channels apart, so the branches can share one before and one after.

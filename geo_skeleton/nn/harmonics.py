@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from .. import harmonics
+from ..errors import InputError
+from ._checks import check_choice, check_shape
 
 FEATURES = ("lshr", "lsht", "power", "lsc")
 
@@ -40,12 +42,11 @@ class LocalHarmonics(nn.Module):
     ) -> None:
         super().__init__()
         chosen = list(range(num_joints) if joints is None else joints)
-        if features not in FEATURES:
-            raise ValueError(f"features must be one of {', '.join(FEATURES)}; got {features!r}")
+        check_choice("features", features, FEATURES)
         if len(chosen) < 2 or len(set(chosen) & set(range(num_joints))) != len(chosen):
-            raise ValueError(f"joints must be two or more different indices below {num_joints}, got {chosen}")
+            raise InputError(f"joints must be two or more different indices below {num_joints}, got {chosen}")
         if features != "lshr" and output != "magnitude":
-            raise ValueError(f"output={output!r} is a format of lshr; {features} has only one")
+            raise InputError(f"output={output!r} is a format of lshr; {features} has only one")
         self.num_joints, self.features, self.max_degree, self.output = (
             num_joints,
             features,
@@ -56,7 +57,9 @@ class LocalHarmonics(nn.Module):
         self._everywhere = chosen == list(range(num_joints))
         self.register_buffer("joints", torch.tensor(chosen), persistent=False)
         # An empty batch gives the width, and has the functions check the remaining arguments.
-        self.feature_channels = self._describe(torch.empty(0, len(chosen), 3, dtype=torch.float32)).shape[-1]
+        self.feature_channels = self._describe(
+            torch.empty(0, len(chosen), 3, dtype=torch.float32, device="cpu")
+        ).shape[-1]
         self.out_channels = self.feature_channels + 3 * coordinates
 
     def _describe(self, x: Tensor) -> Tensor:
@@ -72,8 +75,7 @@ class LocalHarmonics(nn.Module):
 
     def describe(self, x: Tensor) -> Tensor:
         """The features alone, ``(..., V, feature_channels)``."""
-        if x.shape[-2:] != (self.num_joints, 3):
-            raise ValueError(f"expected shape (..., {self.num_joints}, 3), got {tuple(x.shape)}")
+        check_shape(x, self.num_joints, 3)
         group = x if self._everywhere else x.index_select(-2, self.joints)
         if self.random:
             values = x.new_empty(*group.shape[:-1], self.feature_channels).uniform_()

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from ..errors import InputError
+from ..nn._checks import check_choice
 from ..nn.graph import (
     ChannelTopologyGraphConv,
     GraphBlock,
@@ -26,8 +28,7 @@ def to_stream(x: Tensor, stream: str, parents: Sequence[int]) -> Tensor:
     A bone is a joint minus its parent, and zero at a root. Motion is the next frame minus this one,
     and zero in the last frame.
     """
-    if stream not in STREAMS:
-        raise ValueError(f"stream must be one of {', '.join(STREAMS)}; got {stream!r}")
+    check_choice("stream", stream, STREAMS)
     if stream.startswith("bone"):
         x = x - x[..., [joint if parent < 0 else parent for joint, parent in enumerate(parents)], :]
     return x.diff(dim=1, append=x[:, -1:]) if stream.endswith("motion") else x
@@ -62,18 +63,24 @@ class GraphNetwork(nn.Module):
         polar_axis: int | str = "y",
         coordinates: bool = True,
         random: bool = False,
-        widths: Sequence[int] = (64, 64, 64, 64, 128, 128, 128, 256, 256, 256),
+        widths: Sequence[int] | int = (64, 64, 64, 64, 128, 128, 128, 256, 256, 256),
         min_reduced: int = 8,
         dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        if units not in UNITS:
-            raise ValueError(f"units must be one of {', '.join(UNITS)}; got {units!r}")
+        check_choice("units", units, UNITS)
+        check_choice("stream", stream, STREAMS)
         if features is None and (random or not coordinates or output != "magnitude"):
-            raise ValueError("output, random and coordinates describe features, but features is None")
+            raise InputError("output, random and coordinates describe features, but features is None")
+        widths = [widths] if isinstance(widths, int) else widths
+        if not widths or not all(isinstance(size, int) and size > 0 for size in (*widths, min_reduced)):
+            raise InputError(
+                f"widths and min_reduced must be positive integers, got {widths} and {min_reduced}"
+            )
+        if not 0 <= dropout < 1:
+            raise InputError(f"dropout must be from 0 to below 1, got {dropout}")
         self.parents, self.num_bodies, self.stream = tuple(parents), num_bodies, stream
         adjacency, count = skeleton_adjacency(parents), len(parents)
-        to_stream(torch.empty(0, 1, count, 3), stream, parents)  # refuses an unknown stream now
 
         self.coordinate_norm = nn.BatchNorm1d(num_bodies * count * 3) if coordinates else None
         self.harmonics: LocalHarmonics | None = None
@@ -126,7 +133,7 @@ class GraphNetwork(nn.Module):
         bodies = x[:, :, None] if x.ndim == 4 else x
         if bodies.shape[2:] != (self.num_bodies, len(self.parents), 3) or not x.shape[1]:
             expected = f"(N, T, {self.num_bodies}, {len(self.parents)}, 3)"
-            raise ValueError(f"expected joints of shape {expected}, got {tuple(x.shape)}")
+            raise InputError(f"expected joints of shape {expected}, got {tuple(x.shape)}")
         inputs = self._inputs(to_stream(bodies, self.stream, self.parents))
         pooled = self.blocks(inputs.transpose(1, 2).flatten(0, 1)).mean((1, 2))
         return self.classifier(self.dropout(pooled.unflatten(0, (len(x), self.num_bodies)).mean(1)))
