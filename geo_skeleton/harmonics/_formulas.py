@@ -23,6 +23,8 @@ class _Direction(NamedTuple):
     x: Tensor
     y: Tensor
     z: Tensor
+    #: The sine of the polar angle.
+    sine: Tensor
     length: Tensor
     one: Tensor
 
@@ -43,16 +45,17 @@ def _squares(parts: Sequence[Tensor]) -> Tensor:
 
 
 def _rescale(parts: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
-    """Split off a common factor, so that squares neither overflow nor vanish in any unit of length."""
-    size = sum((part.abs() for part in parts[1:]), parts[0].abs()).detach()
-    # Unlike the size itself, its root has a finite reciprocal even for subnormal numbers.
-    scale, _ = _guarded_root(size)
-    return scale, [part / scale for part in parts]
+    """A power of two, and the parts times it: their squares neither overflow nor vanish in float32."""
+    size = sum((part.abs() for part in parts[1:]), parts[0].abs())
+    gain = torch.where(
+        size < 2.0**-40, 2.0**100, torch.where(size > 2.0**40, 2.0**-80, torch.ones_like(size))
+    )
+    return gain, [part * gain for part in parts]
 
 
 def _norm(parts: Sequence[Tensor]) -> Tensor:
-    scale, scaled = _rescale(parts)
-    return scale * _root(_squares(scaled))
+    gain, scaled = _rescale(parts)
+    return _root(_squares(scaled)) / gain
 
 
 def _angle(y: Tensor, x: Tensor) -> Tensor:
@@ -66,10 +69,12 @@ def _angle(y: Tensor, x: Tensor) -> Tensor:
 def _direction(vectors: Tensor, polar_axis: int) -> _Direction:
     # A cyclic shift keeps the frame right-handed.
     order = [(polar_axis + shift) % 3 for shift in (1, 2, 3)]
-    scale, (x, y, z) = _rescale([vectors[..., i : i + 1] for i in order])
+    gain, (x, y, z) = _rescale([vectors[..., i : i + 1] for i in order])
     norm, one = _guarded_root(_squares([x, y, z]))
     inverse = one / norm
-    return _Direction(x * inverse, y * inverse, z * inverse, scale * norm * one, one)
+    # Taken before the division, this root need not wait for it.
+    across = _root(_squares([x, y]))
+    return _Direction(x * inverse, y * inverse, z * inverse, across * inverse, norm * one / gain, one)
 
 
 def _recurrence(u: _Direction, max_degree: int) -> _Table:
@@ -133,7 +138,7 @@ def angles(centre: Tensor, joints: Tensor, *, polar_axis: int) -> Tensor:
     """``(1, 3)`` and ``(rows, 3)`` to ``(rows, 2)``: polar angle and azimuth."""
     u = _direction(centre - joints, polar_axis)
     azimuth = _angle(u.y, u.x)
-    polar = _angle(_norm([u.x, u.y]), u.z)
+    polar = _angle(u.sine, u.z)
     return torch.cat([polar, torch.where(azimuth < 0, azimuth + 2 * math.pi, azimuth)], -1)
 
 
@@ -145,7 +150,7 @@ def representation(
     columns = []
     if output.startswith("magnitude"):
         # The magnitude does not depend on the azimuth, and at azimuth zero the harmonics are real.
-        meridian = u._replace(x=_root(_squares([u.x, u.y])), y=torch.zeros_like(u.y))
+        meridian = u._replace(x=u.sine, y=torch.zeros_like(u.y))
         columns = _mirrored(_recurrence(meridian, max_degree), lambda value: value[0].abs())
     if output != "magnitude":
         values = _all_orders(_recurrence(u, max_degree), range(1, max_degree + 1))
@@ -158,7 +163,7 @@ def representation(
 def transform(centre: Tensor, joints: Tensor, *, max_degree: int, polar_axis: int) -> Tensor:
     """``(1, 3)`` and ``(rows, 3)`` to ``(1, H)``."""
     u = _direction(centre - joints, polar_axis)
-    table = _coefficients(u, u.length * _root(_squares([u.x, u.y])), max_degree)
+    table = _coefficients(u, u.length * u.sine, max_degree)
     return torch.cat(_mirrored(table, _norm), -1)
 
 
