@@ -3,7 +3,6 @@
 import re
 import tempfile
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from .kinematics import euler_matrices, forward_kinematics
 from .records import Motion
-from .text import quote, read_text, to_numbers
+from .text import quote, read_text, to_matrix
 
 with warnings.catch_warnings(action="ignore", category=PendingDeprecationWarning):  # of bvhio's own imports
     import bvhio
@@ -38,6 +37,8 @@ def read_bvh(path: Path) -> Motion:
         )
 
     offsets = np.tile([list(joint.Offset) for joint in joints], (len(frames), 1, 1))
+    if not np.isfinite(offsets[0]).all():
+        raise InputError(f"{path}: damaged BVH header (an OFFSET is not finite)")
     rotations = np.empty((*offsets.shape, 3))
     columns = iter(range(width))
     for index, joint in enumerate(joints):
@@ -88,16 +89,4 @@ def _frames(path: Path, rows: list[str], first_line: int, width: int) -> np.ndar
     lines = [line for line, row in enumerate(rows, first_line) if row.strip()]
     if not lines:
         raise InputError(f"{path}: no frames")
-    with suppress(ValueError):  # NumPy reads a clean block several times faster
-        frames = np.loadtxt(rows, comments=None, ndmin=2)
-        if frames.shape[1] == width and np.isfinite(frames).all():
-            return frames
-    cells: list[str] = []
-    for line in lines:
-        words = rows[line - first_line].split()
-        if len(words) != width:
-            raise InputError(
-                f"{path}, line {line}: {len(words)} values, where the skeleton has {width} channels"
-            )
-        cells += words
-    return to_numbers(cells, lambda index: f"{path}, line {lines[index // width]}").reshape(-1, width)
+    return to_matrix(path, lines, [rows[line - first_line] for line in lines], width)

@@ -111,7 +111,7 @@ def _unnamed(table: Table, ambient_dim: int | None, keys: Collection[str], usual
     columns = _numeric_columns(table, keys)
     values = table.numbers(columns)
     dims = (ambient_dim,) if ambient_dim else (2, 3)
-    while len(columns) > 2 and _counts_rows(values[:, 0], fits=len(columns) % (ambient_dim or 3) == 0):
+    while len(columns) > 2 and _counts_rows(table, values, ambient_dim, timed=usual is not None):
         columns, values = columns[1:], values[:, 1:]
     width = len(columns)
     if ambient_dim != 2 and width % 4 == 0 and width > 8 and np.isin(values[:, 3::4], (0, 1, 2)).all():
@@ -124,10 +124,7 @@ def _unnamed(table: Table, ambient_dim: int | None, keys: Collection[str], usual
         )
     dim = fitting[0] if len(fitting) == 1 else usual
     if dim is None or (ambient_dim is None and _other_period(values, dim)):
-        raise InputError(
-            f"{table.path}: cannot tell whether {width} columns are 2D or 3D points; "
-            "name them in a header, such as x1,y1,x2,y2, or give the dimension"
-        )
+        raise _ambiguous(table, width)
     return np.reshape(columns, (-1, dim))
 
 
@@ -149,14 +146,28 @@ def _numeric_columns(table: Table, keys: Collection[str]) -> list[int]:
     return columns
 
 
-def _counts_rows(column: np.ndarray, fits: bool) -> bool:
-    """Whether a column is a row number or, where the others need it gone, a clock."""
+def _ambiguous(table: Table, width: int) -> InputError:
+    return InputError(
+        f"{table.path}: cannot tell whether {width} columns are 2D or 3D points; "
+        "name them in a header, such as x1,y1,x2,y2, or give the dimension"
+    )
+
+
+def _counts_rows(table: Table, values: np.ndarray, ambient_dim: int | None, timed: bool) -> bool:
+    """Whether the first column is a row number or, in a ``timed`` table, a clock."""
+    column, width = values[:, 0], values.shape[1]
     steps = np.diff(column)
-    if len(steps) < 2:
+    if len(steps) < 2 or not (steps > 0).all():
         return False
-    if (steps == 1).all():
-        return bool(column[0] % 1 == 0)
-    return not fits and bool(steps.min() > 0.8 * steps.max() > 0)
+    if (steps == 1).all() and column[0] % 1 == 0:
+        if width == 3 and ambient_dim is None:
+            raise _ambiguous(table, width)  # or a 3D grid
+        return width != ambient_dim
+    if not timed or width % (ambient_dim or 3) != 1:
+        return False
+    if ambient_dim is None and width % 2 == 0 and not 0 <= column[0] <= steps[0] * 1.1:
+        raise _ambiguous(table, width)  # or a joint that keeps moving one way in 2D
+    return True
 
 
 def _other_period(values: np.ndarray, dim: int) -> bool:

@@ -5,6 +5,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ StrPath = str | os.PathLike[str]
 
 #: Most characters in one file, counted after decompression.
 MAX_CHARACTERS = 1 << 29
+_BLOCK = 1 << 16
 
 #: What spreadsheets, R and people write for a missing value, in lower case.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-"})
@@ -31,18 +33,18 @@ def suffix_of(path: StrPath) -> str:
 def read_text(path: StrPath) -> str:
     """The text of a UTF-8 file, or of a ``.gz`` of one. Lines end in ``\\n``; stray bytes become escapes."""
     opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
-    text = ""
+    blocks = []
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="backslashreplace") as file:
-            while block := file.read(1 << 22):
+            while block := file.read(_BLOCK):
                 if "\0" in block:
                     raise InputError(f"{path}: not UTF-8 text; save it as UTF-8")
-                text += block
-                if len(text) > MAX_CHARACTERS:
+                if len(blocks) * _BLOCK + len(block) > MAX_CHARACTERS:
                     raise InputError(f"{path}: longer than the limit of {MAX_CHARACTERS:,} characters")
+                blocks.append(block)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
-    return text
+    return "".join(blocks)
 
 
 def quote(text: object) -> str:
@@ -68,6 +70,21 @@ def to_numbers(cells: Sequence[str], place: Callable[[int], str]) -> np.ndarray:
     for index in np.flatnonzero(np.isinf(values))[:1]:
         raise InputError(f"{place(index)}: {quote(cells[index])} is not a finite number")
     return values
+
+
+def to_matrix(path: StrPath, lines: Sequence[int], rows: Sequence[str], width: int) -> np.ndarray:
+    """Rows of ``width`` numbers between spaces, which stand on these lines of a file."""
+    with suppress(ValueError):  # NumPy reads a clean block several times faster
+        values = np.loadtxt(rows, comments=None, ndmin=2)
+        if values.shape == (len(rows), width) and not np.isinf(values).any():
+            return values
+    cells: list[str] = []
+    for line, row in zip(lines, rows, strict=True):
+        words = row.split()
+        if len(words) != width:
+            raise InputError(f"{path}, line {line}: expected {width} numbers, found {len(words)}")
+        cells += words
+    return to_numbers(cells, lambda index: f"{path}, line {lines[index // width]}").reshape(-1, width)
 
 
 def _spelled_numbers(cells: Sequence[str], place: Callable[[int], str]) -> np.ndarray:

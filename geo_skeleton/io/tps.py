@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from .records import MAX_POINTS, Specimen
 from .table import find_separator
-from .text import is_number, quote, read_text, to_numbers
+from .text import is_number, quote, read_text, to_matrix, to_numbers
 
 _KEYWORD = re.compile(r'"?([A-Za-z][A-Za-z0-9_ ]*)=(.*)')
 _PADDING = ' \t,;"'  # what a spreadsheet adds around a short line
@@ -126,17 +126,12 @@ def _set_field(record: _Record, place: str, key: str, value: str) -> None:
 def _points(path: Path, lines: list[int], rows: list[str]) -> np.ndarray:
     if not rows:
         return np.empty((0, 2))
-    separator = find_separator("\n".join(rows))
-    cells: list[str] = []
-    width = 0
-    for line, row in zip(lines, rows, strict=True):
-        words = row.replace(separator, " ").split()
-        width = width or len(words)
-        if len(words) != width or width not in (2, 3):
-            expected = width if width in (2, 3) else "2 or 3"
-            raise InputError(f"{path}, line {line}: expected {expected} coordinates, found {quote(row)}")
-        cells += words
-    return to_numbers(cells, lambda index: f"{path}, line {lines[index // width]}").reshape(-1, width)
+    text = "\n".join(rows)
+    rows = text.replace(find_separator(text), " ").split("\n")
+    width = len(rows[0].split())
+    if width not in (2, 3):
+        raise InputError(f"{path}, line {lines[0]}: expected 2 or 3 coordinates, found {width}")
+    return to_matrix(path, lines, rows, width)
 
 
 def _mark_missing(points: np.ndarray, specimens: list[Specimen]) -> None:

@@ -146,7 +146,11 @@ def test_other_columns_become_attributes(save):
 def test_tables_without_axes(save):
     assert_array_equal(read_landmarks(save("a.txt", rows(POINTS[0]))).coordinates, POINTS[:1])
     numbered = rows(np.column_stack([range(1, 5), FLAT[0]]))
-    assert_array_equal(read_landmarks(save("a.txt", numbered)).coordinates, FLAT[:1])
+    assert_array_equal(read_landmarks(save("a.txt", numbered), ambient_dim=2).coordinates, FLAT[:1])
+    with pytest.raises(InputError, match="2D or 3D"):
+        read_landmarks(save("a.txt", numbered))
+    growing = np.add.outer([0, 2.5, 5], np.arange(10.5, 20))  # its first column is no clock
+    assert read_landmarks(save("a.txt", rows(growing))).coordinates.shape == (3, 5, 2)
     assert_array_equal(read_landmarks(save("a.csv", rows(FLAT.reshape(2, 8), ","))).coordinates, FLAT)
     header = "Id,Centroid Size," + ",".join(f"RawCoord{i}" for i in range(1, 13))
     path = save("a.csv", header + WIDE[WIDE.index("\n") :].replace(",f,", ",3.5,"))
@@ -166,7 +170,7 @@ def test_tables_without_axes(save):
         ("a.tps", tps(FLAT).replace("LM=4", "LM=5"), "line 1: specimen 1 declares 5 points and holds 4"),
         ("a.tps", tps(FLAT).replace("LM=4", "LM=3"), "line 5: .*the count on line 1"),
         ("a.tps", tps(FLAT).replace("7.5 2.5", "7.5 2.5x"), "line 3: '2.5x' is not a number"),
-        ("a.tps", tps(FLAT).replace("7.5 2.5", "7.5"), "line 3: expected 2 coordinates"),
+        ("a.tps", tps(FLAT).replace("7.5 2.5", "7.5"), "line 3: expected 2 numbers, found 1"),
         ("a.tps", tps(FLAT).replace("LM=", "LM3="), "line 1: LM3 needs three"),
         ("a.tps", tps(FLAT, "SCALE=0\n"), "line 6: SCALE must be positive"),
         ("a.tps", "LM=999999999999\n1 2\n", "line 1: .*over the limit"),

@@ -60,12 +60,20 @@ def test_names_above_the_axes(save):
     assert motion.names == list("abcd")
 
 
-@pytest.mark.parametrize("lead", [[], [np.arange(9)], [np.arange(9), np.arange(9) / 30]], ids=len)
+@pytest.mark.parametrize("lead", [[], [np.arange(9)], [np.arange(9), np.arange(9) / 30], [np.arange(9) / 30]])
 @pytest.mark.parametrize("state", [False, True])
 def test_tables_without_a_header(save, lead, state):
     points = np.random.default_rng(0).normal(size=(9, 12, 3))
     cells = np.concatenate([points, np.full((9, 12, int(state)), 2)], axis=-1).reshape(9, -1)
     assert_array_equal(read_motion(save("a.txt", rows(np.column_stack([*lead, cells])))).coordinates, points)
+
+
+def test_a_steady_walk_in_2d_is_not_taken_for_a_clock(save):
+    points = np.random.default_rng(0).uniform(100, 900, (5, 2)) + np.arange(9)[:, None, None] * [2.5, 0]
+    path = save("a.csv", rows(points.reshape(9, -1), ","))
+    with pytest.raises(InputError, match="2D or 3D"):
+        read_motion(path)
+    assert_array_equal(read_motion(path, ambient_dim=2).coordinates, points)
 
 
 def test_pixels_without_a_header_are_not_taken_for_3d(save):
@@ -80,7 +88,8 @@ def test_pixels_without_a_header_are_not_taken_for_3d(save):
     ("name", "text", "message"),
     [
         ("a.bvh", BVH[:200], "cut short"),
-        ("a.bvh", BVH[:-8], "line 34: 14 values, where the skeleton has 18"),
+        ("a.bvh", BVH.replace("OFFSET 0 2 0", "OFFSET 0 1e308 0"), "OFFSET is not finite"),
+        ("a.bvh", BVH[:-8], "line 34: expected 18 numbers, found 14"),
         ("a.bvh", BVH.replace("Frames: 2", "Frames: 99999999999"), "declares 99999999999 frames.* holds 2"),
         ("a.bvh", BVH.replace("OFFSET 0 2 0", "OFFSET 0 2"), "damaged BVH header at 'OFFSET 0 2'"),
         ("a.bvh", BVH.replace("Yrotation", "Yscale"), "unknown channel 'Yscale'"),
