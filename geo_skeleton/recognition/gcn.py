@@ -134,6 +134,7 @@ class GraphNetwork(nn.Module):
         if bodies.shape[2:] != (self.num_bodies, len(self.parents), 3) or not x.shape[1]:
             expected = f"(N, T, {self.num_bodies}, {len(self.parents)}, 3)"
             raise InputError(f"expected joints of shape {expected}, got {tuple(x.shape)}")
+        bodies = bodies.to(self.classifier.weight.dtype)
         inputs = self._inputs(to_stream(bodies, self.stream, self.parents))
         pooled = self.blocks(inputs.transpose(1, 2).flatten(0, 1)).mean((1, 2))
         return self.classifier(self.dropout(pooled.unflatten(0, (len(x), self.num_bodies)).mean(1)))

@@ -191,3 +191,8 @@ def test_the_controls():
 def test_the_layer_refuses_bad_options(options):
     with pytest.raises(ValueError, match=next(reversed(options))):
         LocalHarmonics(6, **options)
+
+
+def test_joints_are_cast_to_the_networks_dtype():
+    model, x = small(features="lshr").eval(), torch.randn(2, 4, 5, 3)
+    assert_close(model(x.double()), model(x))
