@@ -62,9 +62,9 @@ def run(args: argparse.Namespace) -> None:
 def _test_split(args: argparse.Namespace, data: "MotionSet", model: "Classifier") -> "Split":
     from ..datasets import protocols, splits
 
-    own = model.origin.get("split") if model.origin.get("data") == data.name else None
+    own = model.origin.get("split") if _same_set(model, data) else None
     name, protocol = args.split or own or "all", args.protocol
-    if protocol is None and name == own:
+    if protocol is None and name == own and not name.endswith("all"):
         for known in protocols(data):  # two protocols may share a name, but not their training sets
             if any(s.name == own and not _seen(model, data, s.test) for s in splits(data, known)):
                 protocol = known
@@ -73,13 +73,17 @@ def _test_split(args: argparse.Namespace, data: "MotionSet", model: "Classifier"
     return split if len(split.test) else split._replace(test=split.train)
 
 
+def _same_set(model: "Classifier", data: "MotionSet") -> bool:
+    from ..recognition.training import data_digest
+
+    return model.origin.get("data") == data.name or model.origin.get("recordings") == data_digest(data)
+
+
 def _seen(model: "Classifier", data: "MotionSet", rows: "np.ndarray") -> int:
     from ..recognition.training import name_digest
 
-    trained = set(model.origin.get("training set", ()))
-    return (
-        sum(name_digest(data, row) in trained for row in rows) if model.origin.get("data") == data.name else 0
-    )
+    trained = set(model.origin.get("training set", ()) if _same_set(model, data) else ())
+    return sum(name_digest(data, row) in trained for row in rows)
 
 
 def _check(path: str, model: "Classifier", first: "Classifier", data: "MotionSet", split: "Split") -> None:

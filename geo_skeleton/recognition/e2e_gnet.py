@@ -63,6 +63,8 @@ class E2EGNet(nn.Module):
         super().__init__()
         check_choice("tangent", tangent, ("log", "ladder", "transport", None))
         check_choice("order", order, ("gtl-first", "log-first"))
+        check_choice("input_norm", input_norm, (False, True))
+        check_choice("helmert", helmert, (False, True))
         if tangent is None and (space != "pre-shape" or reference != 0):
             raise InputError("space and reference have no meaning without a tangent layer")
         if isinstance(reference, int) and not -num_frames <= reference < num_frames:

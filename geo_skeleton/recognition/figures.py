@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @torch.no_grad()
 def consecutive_rotations(network: E2EGNet) -> np.ndarray:
-    """The angle in radians between the GTL's rotations of frames t and t + 1, a mean over joints if non-rigid.
+    """Radians between the GTL's rotations of frames t and t + 1; if non-rigid, a mean over joints.
 
     An unconstrained matrix stands for its nearest rotation.
     """

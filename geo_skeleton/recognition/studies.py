@@ -9,8 +9,17 @@ from .recipe import TRAJECTORY, Recipe, default_recipe
 
 _Rows = dict[str, dict[str, Any]]
 
+_COMMON: dict[str, Any] = {"num_frames": 32, "input_norm": True, "gtl_spread": 0.0}
 #: What ``--study select`` chooses from.
-CANDIDATES: _Rows = {}
+CANDIDATES: _Rows = {
+    f"{head} head, {label}": _COMMON | {"head": head} | change
+    for head in ("clinical", "pooled")
+    for label, change in {
+        "log at frame 1": {},
+        "log at template": {"reference": "template"},
+        "ladder": {"tangent": "ladder"},
+    }.items()
+}
 #: The candidate with the best validation accuracy on UI-PRMD.
 RECOMMENDED: dict[str, Any] = {}
 

@@ -58,9 +58,8 @@ def fit(
     group, the ranks share each batch. ``inputs`` is an earlier result of `prepare_inputs`.
     """
     rows = np.arange(len(data)) if split is None else split.train
-    origin = {"data": data.name, "split": split and split.name, "seed": seed}
-    if checkpoint is not None:
-        origin |= {"recordings": data_digest(data), "training set": [name_digest(data, row) for row in rows]}
+    origin: dict[str, Any] = {"data": data.name, "split": split and split.name, "seed": seed}
+    origin |= {"recordings": data_digest(data), "training set": [name_digest(data, row) for row in rows]}
     return fit_rows(
         recipe,
         Task.of(data),
@@ -112,8 +111,13 @@ def fit_rows(
             hooks.initialise(network, hooks.batch([inputs[row] for row in sample], recipe, None))
             classifier = Classifier(recipe, task, network.to(device), origin=dict(origin))
         optimizers = make_optimizers(classifier.model, recipe)
-        for optimizer, state in zip(optimizers, classifier.optimizer_states, strict=False):
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        for optimizer, states in zip(optimizers, classifier.optimizer_states, strict=False):
+            # load_state_dict would turn geoopt's step count into float32, which changes the next steps.
+            for number, state in states.items():
+                optimizer.state[optimizer.param_groups[0]["params"][number]] = {
+                    name: value.to(device) if torch.is_tensor(value) else value
+                    for name, value in state.items()
+                }
         done = len(classifier.losses)
         for loss in train_epochs(
             classifier.model,
