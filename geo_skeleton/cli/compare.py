@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--train", action="store_true", help="add the accuracy of trained networks")
     group = parser.add_argument_group("geometry")
     group.add_argument("--no-geometry", action="store_true", help="with --train, skip this part")
-    group.add_argument("--geometry-frames", metavar="N", type=int, help="resample to N frames (default: 64)")
+    group.add_argument("--geometry-frames", metavar="N", type=int, help="resample to N frames (default: 50)")
     group.add_argument("--geometry-reference", metavar="I", type=int, help="flatten at frame I (default: 0)")
     group.add_argument(
         "--geometry-rungs", metavar="N", type=int, help="rungs of the pole ladder (default: 4)"

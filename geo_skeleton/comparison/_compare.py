@@ -27,14 +27,16 @@ _MAX_FRAMES, _MAX_RUNGS = 512, 1000
 #: Sequences, evenly spread over the set, that fit each alpha and that measure the ladder's convergence.
 _FIT_SAMPLE, _LADDER_SAMPLE = 256, 64
 #: Numbers in the largest tensor of a batch, and points in a scatter plot.
-_BATCH, _POINTS = 2**20, 2000
+_BATCH, _POINTS = 2**19, 2000
+#: Radians between frames that the rounding of float32 input can explain.
+_STILL = 1e-6
 
 
 def compare(
     data: MotionSet | StrPath | None = None,
     out: StrPath | None = None,
     *,
-    num_frames: int = 64,
+    num_frames: int = 50,
     reference: int = 0,
     n_rungs: int = 4,
     progress: bool = False,
@@ -136,6 +138,7 @@ class _Trial:
     layers: dict[str, DistortionMinimization] = field(default_factory=dict)
     alphas: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
     pairs: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
+    by_sequence: dict[str, list[Tensor]] = field(default_factory=lambda: defaultdict(list))
     seconds: dict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))
     errors: dict[str, np.ndarray] = field(default_factory=lambda: defaultdict(lambda: np.zeros(5)))
     totals: np.ndarray = field(default_factory=lambda: np.zeros(5))
@@ -167,17 +170,20 @@ class _Trial:
         true = space.cdist(curves, curves)
         radii, steps = space.dist(base, curves), space.dist(curves[:, :-1], curves[:, 1:])
         self.totals += _squares(radii), _squares(steps), _squares(true), count * frames, count * frames
+        sizes = true.flatten(1).norm(dim=1)
         chosen = tuple(self.rng.integers(limit, size=points) for limit in true.shape)
 
         def measure(method: str, flat: Tensor, inverse: Callable[[Tensor], Tensor] | None = None) -> None:
             distances = flat_distances(flat)
             self.pairs[method].append(np.array([true[chosen].numpy(), distances[chosen].numpy()]))
+            misfits = distances.sub_(true).flatten(1).norm(dim=1)
+            self.by_sequence[method].append((misfits / sizes)[sizes > _STILL * frames])
             # A scale for each joint takes a vector out of the tangent space.
             poses = _squares(space.dist(curves, space.expmap(base, space.proju(base, flat))))
             self.errors[method] += (
                 _squares(flat.flatten(2).norm(dim=2) - radii),
                 _squares(flat.diff(dim=1).flatten(2).norm(dim=2) - steps),
-                _squares(distances.sub_(true)),
+                _squares(misfits),
                 poses,
                 poses if inverse is None else _squares(space.dist(curves, inverse(flat))),
             )
@@ -194,13 +200,14 @@ class _Trial:
         measure(LADDER, flat, lambda flat: roll(space, curves[:, 0], flat, base[:, 0]))
 
     def moves(self) -> bool:
-        """Whether the frames differ by more than the rounding of float32 input."""
-        return bool(self.totals[0] > 1e-12 * self.totals[-1])
+        return any(map(len, self.by_sequence[LOG_MAP]))
 
     def scores(self) -> dict[str, Scores]:
         result = {}
         for method, errors in self.errors.items():
             shared = self.seconds[LOG_MAP, "flatten"] if method in self.layers else 0
             times = shared + self.seconds[method, "flatten"], self.seconds[method, "fit"]
-            result[method] = Scores(*np.sqrt(errors / self.totals).tolist(), *times)
+            pooled = np.sqrt(errors / self.totals).tolist()
+            median = float(np.median(torch.cat(self.by_sequence[method]).numpy()))
+            result[method] = Scores._make([*pooled[:3], median, *pooled[3:], *times])
         return result

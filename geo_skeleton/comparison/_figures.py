@@ -10,6 +10,7 @@ _MEASURES = {
     "to_reference": ("Distance to the reference", "error (%)", 100),
     "consecutive": ("Consecutive frames", "error (%)", 100),
     "all_pairs": ("All pairs of frames", "error (%)", 100),
+    "all_pairs_median": ("All pairs, median sequence", "error (%)", 100),
     "pose_exp": ("Poses rebuilt by exp", "error (milliradians)", 1000),
 }
 
@@ -26,39 +27,40 @@ def _colour(method: str) -> str:
 
 
 def _errors(result: Comparison) -> Figure:
-    figure = Figure((12, 5.4))
-    margins = {"left": 0.2, "right": 0.985, "top": 0.87, "bottom": 0.09, "wspace": 0.08, "hspace": 0.12}
+    figure = Figure((13.5, 5.4))
+    margins = {"left": 0.19, "right": 0.985, "top": 0.87, "bottom": 0.09, "wspace": 0.14, "hspace": 0.12}
     grid = figure.subplots(len(result.scores), len(_MEASURES), sharex="col", sharey=True, gridspec_kw=margins)
     for row, (space, methods) in zip(grid, result.scores.items(), strict=True):
-        row[0].set_ylabel(space, fontweight="bold")
+        row[0].set_ylabel(space, fontweight="bold", labelpad=10)
         for axes, (measure, (_, _, factor)) in zip(row, _MEASURES.items(), strict=True):
             values = [factor * getattr(scores, measure) for scores in methods.values()]
             bars = axes.barh(list(methods), values, color=list(map(_colour, methods)))
             axes.bar_label(
                 bars, ["exact" if value < 1e-8 else f"{value:.3g}" for value in values], padding=3, size=9
             )
-            axes.margins(x=0.22)
+            axes.margins(x=0.28)
             axes.spines[["top", "right"]].set_visible(False)
     grid[0, 0].invert_yaxis()
     for column, (title, unit, _) in zip(grid.T, _MEASURES.values(), strict=True):
-        column[0].set_title(title, size=11)
+        column[0].set_title(title, size=10.5)
         column[-1].set_xlabel(unit)
     return figure
 
 
 def _distances(result: Comparison) -> Figure:
-    figure = Figure((10, 4.2))
-    margins = {"left": 0.08, "right": 0.985, "top": 0.84, "bottom": 0.12, "wspace": 0.06}
-    grid = figure.subplots(1, len(result.pairs), sharey=True, gridspec_kw=margins)
-    for axes, (space, methods) in zip(grid, result.pairs.items(), strict=True):
-        for method in (LADDER, "DML global-homogeneous", LOG_MAP):
+    figure, shown = Figure((11, 6)), (LOG_MAP, "DML global-homogeneous", LADDER)
+    margins = {"left": 0.1, "right": 0.985, "top": 0.88, "bottom": 0.1, "wspace": 0.06, "hspace": 0.1}
+    grid = figure.subplots(len(result.pairs), len(shown), sharex=True, sharey=True, gridspec_kw=margins)
+    grid[0, 0].set_yscale("symlog", linthresh=0.1)
+    grid[0, 0].yaxis.set_major_formatter("{x:g}")
+    for row, (space, methods) in zip(grid, result.pairs.items(), strict=True):
+        row[0].set_ylabel(f"{space}\nstretch of the flat distance (%)")
+        for axes, method in zip(row, shown, strict=True):
             true, flat = methods[method][:, methods[method][0] > 1e-6]
-            axes.plot(
-                true, 100 * (flat / true - 1), ".", ms=3, alpha=0.5, color=_colour(method), label=method
-            )
-        axes.set(title=space, xlabel="geodesic distance between two frames (radians)")
-    grid[0].set_ylabel("stretch of the flat distance (%)")
-    grid[-1].legend(markerscale=3, loc="upper right")
+            axes.plot(true, 100 * (flat / true - 1), ".", ms=3, alpha=0.4, color=_colour(method))
+    for axes, method in zip(grid[0], shown, strict=True):
+        axes.set_title(method, size=10.5)
+    figure.supxlabel("geodesic distance between two frames (radians)", size=10)
     return figure
 
 

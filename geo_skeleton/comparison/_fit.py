@@ -1,11 +1,14 @@
 """Fit DML's scales so that flat distances between frames match geodesic ones."""
 
+import numpy as np
 import torch
+from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from ..nn import DistortionMinimization
 
-_ITERATIONS = 20
+_EVALUATIONS, _BATCH = 12, 32
 
 
 def flat_distances(flat: Tensor) -> Tensor:
@@ -37,26 +40,30 @@ def _descend(layer: DistortionMinimization, logs: Tensor, distances: Tensor, sta
     # Frames and joints that move little have tiny gradients. In these units all converge alike.
     energy = logs.square().sum((0, 3))[..., None].sum_to_size(layer.weight.shape) * logs.shape[1] / start
     unit = (4 * energy + 1e-2 * energy.mean()).rsqrt()
-    origin, step = layer.weight.detach().clone(), torch.zeros_like(unit)
+    origin = layer.weight.detach().clone()
+    # Float32 is enough to steer the search, and twice as fast. Scoring is in float64.
+    batches = list(zip(logs.float().split(_BATCH), distances.float().split(_BATCH), strict=True))
+
+    def place(step: np.ndarray, dtype: torch.dtype) -> None:
+        layer.weight = torch.nn.Parameter((origin + unit * torch.from_numpy(step).view_as(unit)).to(dtype))
 
     @torch.enable_grad()
-    def closure() -> Tensor:
-        layer.weight.data, layer.weight.grad = origin + unit * step, None
-        total = logs.new_zeros(())
-        for vectors, true in zip(logs.split(16), distances.split(16), strict=True):
+    def loss(step: np.ndarray) -> tuple[float, np.ndarray]:
+        place(step, torch.float32)
+        total, gradient = 0.0, torch.zeros_like(unit)
+        for vectors, true in batches:
             flat = layer(vectors)
             rows, lengths = flat.detach().flatten(-2), flat_distances(flat.detach())
             errors = lengths - true
-            total += errors.flatten() @ errors.flatten()
+            total += float(errors.flatten() @ errors.flatten())
             # The gradient is a graph Laplacian applied to the frames; autograd would fail at distance zero.
             weights = errors.div_(lengths).nan_to_num_(0, 0, 0)
-            weights.diagonal(dim1=-2, dim2=-1).zero_().sub_(weights.sum(-1))
-            flat.backward((weights @ rows).view_as(flat))
-        assert layer.weight.grad is not None
-        step.grad = layer.weight.grad * unit * (-4 / start)
-        return total / start
+            weights.diagonal(dim1=-2, dim2=-1).sub_(weights.sum(-1))
+            gradient += torch.autograd.grad(flat, layer.weight, (weights @ rows).view_as(flat))[0]
+        return total / start, (gradient * unit * (-4 / start)).flatten().numpy()
 
-    torch.optim.LBFGS(
-        [step], max_iter=_ITERATIONS, tolerance_change=1e-4, line_search_fn="strong_wolfe"
-    ).step(closure)
-    layer.weight.data, layer.weight.grad = origin + unit * step, None
+    options = {"maxfun": _EVALUATIONS, "ftol": 1e-4}
+    # SciPy's BLAS threads would spin against torch's.
+    with threadpool_limits({"libscipy_openblas": 1}):
+        step = minimize(loss, np.zeros(unit.numel()), jac=True, method="L-BFGS-B", options=options).x
+    place(step, logs.dtype)

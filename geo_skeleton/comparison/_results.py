@@ -12,19 +12,21 @@ from ..io.text import StrPath
 
 LOG_MAP, LADDER = "log map", "pole ladder"
 _VERSION = 1
-_ROW = "{:26}{:>12}{:>13}{:>11}{:>10}{:>10}{:>10}"
+_ROW = "{:26}{:>12}{:>13}{:>11}{:>10}{:>10}{:>10}{:>10}"
 
 
 class Scores(NamedTuple):
     """One method on one space.
 
-    The first three are errors of distances, relative to their size: sqrt(Σ(flat - true)² / Σ true²).
+    The first four are errors of distances, relative to their size: sqrt(Σ(flat - true)² / Σ true²).
     The next two are root-mean-square geodesic distances, in radians, from the true poses.
     """
 
     to_reference: float
     consecutive: float
     all_pairs: float
+    #: The median over sequences of that error, which a few tracking failures cannot dominate.
+    all_pairs_median: float
     #: Poses rebuilt by the exponential map at the reference.
     pose_exp: float
     #: Poses rebuilt by undoing the method: dividing by alpha first, or rolling the steps back.
@@ -65,16 +67,23 @@ class Comparison:
             f"{self.title}, flattened at frame {self.reference}; ladder of {self.n_rungs} rungs.",
             f"Each half of the {held_out} is scored with DML fitted on the other half.",
             "",
-            f"{'':26}{'error of distances (%)':^36}{'rebuilt poses (rad)':^20}".rstrip(),
+            f"{'':26}{'error of distances (%)':^46}{'rebuilt poses (rad)':^20}".rstrip(),
         ]
         for space, methods in self.scores.items():
             lines.append(
                 _ROW.format(
-                    space, "to reference", "consecutive", "all pairs", "by exp", "inverse", "time (s)"
+                    space,
+                    "to reference",
+                    "consecutive",
+                    "all pairs",
+                    "(median)",
+                    "by exp",
+                    "inverse",
+                    "time (s)",
                 )
             )
             for method, s in methods.items():
-                percents = (f"{100 * error:.3f}" for error in s[:3])
+                percents = (f"{100 * error:.3f}" for error in s[:4])
                 cells = (*percents, f"{s.pose_exp:.1e}", f"{s.pose_inverse:.1e}", f"{s.seconds:.3f}")
                 lines.append(_ROW.format(f"  {method}", *cells))
             lines.append("")

@@ -1,9 +1,13 @@
 """Dropped frames, and resampling in time."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+
+_TABULATED = 256
 
 
 def has_shape(frames: np.ndarray) -> np.ndarray:
@@ -26,6 +30,18 @@ def _bridge(track: np.ndarray, present: np.ndarray) -> np.ndarray:
         for coordinate in track[:, joint].T:
             coordinate[~seen] = np.interp(time[~seen], time[seen], coordinate[seen])
     return track
+
+
+def _spline(values: np.ndarray, times: np.ndarray) -> np.ndarray:
+    from scipy.interpolate import CubicSpline
+
+    return CubicSpline(np.arange(len(values)), values)(times)
+
+
+@lru_cache(maxsize=256)
+def _weights(length: int, times: bytes) -> np.ndarray:
+    """The spline as a matrix. It is linear in the frames, and lengths repeat within a data set."""
+    return _spline(np.eye(length), np.frombuffer(times))
 
 
 def resample(sequence: ArrayLike, num_frames: int | None = None) -> np.ndarray:
@@ -54,8 +70,10 @@ def resample(sequence: ArrayLike, num_frames: int | None = None) -> np.ndarray:
         track = _bridge(bodies[first : last + 1, body], present[first : last + 1, body])
         inside = np.abs(times - (first + last) / 2) <= (last - first + 1) / 2
         if num_frames is not None and len(track) > 1:
-            from scipy.interpolate import CubicSpline
-
-            track = CubicSpline(np.arange(first, last + 1), track)(times[inside].clip(first, last))
+            at = times[inside].clip(first, last) - first
+            if max(len(track), len(at)) <= _TABULATED:
+                track = np.tensordot(_weights(len(track), at.tobytes()), track, 1)
+            else:
+                track = _spline(track, at)
         result[inside, body] = track
     return result[:, 0] if sequence.ndim == 3 else result

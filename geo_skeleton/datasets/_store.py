@@ -158,6 +158,3 @@ def _is_whole(path: Path, shape: tuple[int, ...]) -> bool:
         return np.load(path, mmap_mode="r").shape == shape
     except (OSError, ValueError, EOFError):
         return False
-
-
-_fingerprint = fingerprint

@@ -60,6 +60,10 @@ def test_errors_match_a_direct_computation_with_held_out_subjects(data, result):
     for method, distances in {"log map": flat, "DML global-homogeneous": scaled}.items():
         expected = np.linalg.norm(distances - true) / np.linalg.norm(true)
         assert result.scores["pre-shape sphere"][method].all_pairs == pytest.approx(expected, rel=1e-6)
+        each = np.linalg.norm(distances - true, axis=(1, 2)) / np.linalg.norm(true, axis=(1, 2))
+        assert result.scores["pre-shape sphere"][method].all_pairs_median == pytest.approx(
+            np.median(each), rel=1e-6
+        )
     assert result.halves == [[1, 3], [2, 4]]
 
 
@@ -81,7 +85,7 @@ def test_every_method_flattens_a_planar_geodesic_without_error(name, manifold):
     x, y = space.random(2, 4, 1, 5, 2, dtype=torch.float64, generator=generator)
     curves = space.geodesic(torch.linspace(0, 0.5, 8, dtype=torch.float64), x, y)
     result = compare(from_sequences(list(curves.numpy())), num_frames=8)
-    assert max(max(scores[:5]) for scores in result.scores[name].values()) < 1e-5
+    assert max(max(scores[:6]) for scores in result.scores[name].values()) < 1e-5
     assert "only one subject" in str(result)
 
 

@@ -18,10 +18,10 @@ def path_at(times, power=1):
     return POSE + np.asarray(times, float)[:, None, None] ** power * STEP
 
 
-def test_resampling_reproduces_a_cubic():
-    np.testing.assert_allclose(
-        resample(path_at(range(6), 3), 17), path_at(np.linspace(0, 5, 17), 3), atol=1e-12
-    )
+@pytest.mark.parametrize("frames", [17, 1000])
+def test_resampling_reproduces_a_cubic(frames):
+    expected = path_at(np.linspace(0, 5, frames), 3)
+    np.testing.assert_allclose(resample(path_at(range(6), 3), frames), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("dropped", [0, np.nan, 7])
