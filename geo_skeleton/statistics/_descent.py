@@ -5,11 +5,8 @@ import warnings
 import torch
 from torch import Tensor
 
-#: A gradient this many units of rounding long is zero.
-_ZERO = 2
-#: Below this many units, a gradient that has stopped shrinking is rounding noise.
+#: A gradient of at most this many units of rounding may be noise.
 _NOISE = 64
-_PATIENCE = 3
 
 
 class ConvergenceWarning(UserWarning):
@@ -46,7 +43,8 @@ class Descent:
         return improved
 
     def converged(self) -> Tensor:
-        return self.least <= self.rounding * torch.where(self.stalled < _PATIENCE, _ZERO, _NOISE)
+        """The longer the gradient has failed to shrink, the more of it is put down to rounding."""
+        return self.least <= self.rounding * (2 + self.stalled).clamp_max(_NOISE)
 
     def keep(self, problems: Tensor) -> None:
         """Forget all other problems."""

@@ -1,84 +1,94 @@
 """Derivatives of the zero of a gradient field, by the implicit function theorem."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import torch
 from geoopt import Manifold
 from torch import Tensor
 
-Field = Callable[[Tensor], Tensor]
+#: (points, *data) -> minus the gradient of a cost at each of a batch of points.
+Field = Callable[..., Tensor]
 
 
-def attach_derivatives(manifold: Manifold, zero: Tensor, field: Field) -> Tensor:
-    """`zero`, with first and second derivatives in whatever `field` depends on.
+def attach_derivatives(manifold: Manifold, field: Field, zero: Tensor, *data: Tensor) -> Tensor:
+    """`zero`, with first and second derivatives in `data`.
 
-    `field` is minus the gradient of a cost. A Newton step from its zero goes nowhere, but each such
-    step makes one more order of derivatives exact. None of the search is kept in memory.
+    A Newton step from the zero goes nowhere, but each such step makes one more order of derivatives
+    exact. None of the search is kept in memory.
     """
-    hessian = _Hessian(manifold, zero, field)
+    constants = [tensor.detach() for tensor in (zero, *data)]
     point = zero
     for _ in range(2):
-        residual = field(point)
-        step = _Linear.apply(residual - residual.detach(), hessian.solve, hessian.solve_transposed)
+        residual = field(point, *data)
+        step = _Solve.apply(residual - residual.detach(), False, manifold, field, *constants)
         point = manifold.expmap(point, manifold.proju(point, step))
     return zero + (point - point.detach())
 
 
-class _Linear(torch.autograd.Function):
-    """A constant linear map, given as a function and its transpose."""
+class _Solve(torch.autograd.Function):
+    """The inverse of the cost's Hessian, or its transpose, as a constant linear map."""
 
     @staticmethod
-    def forward(vector: Tensor, operator: Field, transposed: Field) -> Tensor:
-        return operator(vector)
+    def forward(
+        vector: Tensor, transposed: bool, manifold: Manifold, field: Field, *constants: Tensor
+    ) -> Tensor:
+        if not vector.any():
+            return torch.zeros_like(vector)
+        hessian = _Hessian(manifold, field, *constants)
+        if transposed:
+            return hessian.covector(hessian.solve(manifold.egrad2rgrad(constants[0], vector.clone())))
+        return hessian.solve(vector)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple, output: Tensor) -> None:
-        _, ctx.operator, ctx.transposed = inputs
+        _, ctx.transposed, ctx.manifold, ctx.field, *constants = inputs
+        ctx.save_for_backward(*constants)
 
     @staticmethod
-    def backward(ctx: Any, covector: Tensor) -> tuple[Tensor, None, None]:
-        return _Linear.apply(covector, ctx.transposed, ctx.operator), None, None
+    def backward(ctx: Any, covector: Tensor) -> tuple[Tensor | None, ...]:
+        others = (not ctx.transposed, ctx.manifold, ctx.field, *ctx.saved_tensors)
+        return _Solve.apply(covector, *others), *[None] * len(others)
 
 
 class _Hessian:
     """The cost's Hessian at a batch of critical points, known by its products."""
 
-    def __init__(self, manifold: Manifold, point: Tensor, field: Field) -> None:
-        self.manifold, self.point, self.field = manifold, point, field
+    def __init__(self, manifold: Manifold, field: Field, point: Tensor, *data: Tensor) -> None:
+        self.manifold, self.point = manifold, point
+        with torch.enable_grad():
+            self.variable = point.detach().requires_grad_()
+            self.value = field(self.variable, *data)
 
-    @cached_property
-    def _pull_back(self) -> Callable:
-        return torch.func.vjp(self.field, self.point)[1]
+    def inner(self, u: Tensor, v: Tensor) -> Tensor:
+        return self.manifold.inner(self.point, u, v).reshape(-1, *[1] * self.manifold.ndim)
 
-    def _inner(self, u: Tensor, v: Tensor) -> Tensor:
-        products = self.manifold.inner(self.point, u, v)
-        return products.reshape(-1, *[1] * self.manifold.ndim)
+    @torch.enable_grad()
+    def covector(self, vector: Tensor) -> Tensor:
+        other = torch.zeros_like(vector, requires_grad=True)
+        return torch.autograd.grad(self.inner(other, vector).sum(), other)[0]
 
-    def _covector(self, vector: Tensor) -> Tensor:
-        return torch.func.grad(lambda other: self._inner(other, vector).sum())(torch.zeros_like(vector))
-
-    def _times(self, vector: Tensor) -> Tensor:
-        return -self.manifold.egrad2rgrad(self.point, *self._pull_back(self._covector(vector)))
+    def times(self, vector: Tensor) -> Tensor:
+        (pulled,) = torch.autograd.grad(self.value, self.variable, self.covector(vector), retain_graph=True)
+        return -self.manifold.egrad2rgrad(self.point, pulled)
 
     def solve(self, vector: Tensor) -> Tensor:
         """Conjugate gradients, with step sizes of its own for each problem."""
+        # Squares of a tiny or huge vector would leave the dtype's range.
+        scale = vector.abs().reshape(len(vector), -1).amax(1).reshape(-1, *[1] * self.manifold.ndim)
+        scale = torch.where(scale > 0, scale, 1)
         solution = torch.zeros_like(vector)
-        direction = residual = self.manifold.proju(self.point, vector)
-        square = self._inner(residual, residual)
+        direction = residual = self.manifold.proju(self.point, vector / scale)
+        square = self.inner(residual, residual)
         target = square * (16 * torch.finfo(vector.dtype).eps) ** 2
         for _ in range(2 * vector[0].numel()):
             active = square > target
             if not active.any():
                 break
-            product = self._times(direction)
-            step = torch.where(active, square / self._inner(direction, product), 0)
+            product = self.times(direction)
+            step = torch.where(active, square / self.inner(direction, product), 0)
             solution = solution + step * direction
             residual = self.manifold.proju(self.point, residual - step * product)
-            last, square = square, self._inner(residual, residual)
+            last, square = square, self.inner(residual, residual)
             direction = residual + torch.where(active, square / last, 0) * direction
-        return torch.where(square.isnan(), torch.nan, solution)
-
-    def solve_transposed(self, covector: Tensor) -> Tensor:
-        return self._covector(self.solve(self.manifold.egrad2rgrad(self.point, covector)))
+        return torch.where(square.isnan(), torch.nan, scale * solution)

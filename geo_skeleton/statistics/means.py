@@ -10,7 +10,7 @@ from torch import Tensor
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace
 from ._descent import ConvergenceWarning, Descent
-from ._implicit import attach_derivatives
+from ._implicit import Field, attach_derivatives
 from ._samples import Array, checked_points, checked_weights, unscaled
 
 __all__ = ["ConvergenceWarning", "frechet_mean"]
@@ -59,7 +59,7 @@ def centre_of(manifold: Manifold, sample: Tensor, weights: Array | None, pull: P
     if size == 0:
         return sample.sum(1).reshape(*batch, *point_shape)
 
-    def field(centre: Tensor, points: Tensor = sample, shares: Tensor = shares) -> Tensor:
+    def field(centre: Tensor, points: Tensor, shares: Tensor) -> Tensor:
         return _average(pull(manifold, centre[:, None], points), shares)
 
     rows = torch.arange(size, device=sample.device)
@@ -67,7 +67,7 @@ def centre_of(manifold: Manifold, sample: Tensor, weights: Array | None, pull: P
         start, radius = _starting_point(manifold, sample.detach(), shares.detach())
         centre = _search(manifold, field, sample.detach(), shares.detach(), start, radius, max_iter)
     if torch.is_grad_enabled() and (sample.requires_grad or shares.requires_grad):
-        centre = attach_derivatives(manifold, centre, field)
+        centre = attach_derivatives(manifold, field, centre, sample, shares)
     if isinstance(manifold, KendallShapeSpace):
         centre = _face(manifold, centre, _average(sample, shares), sample[rows, start])
     return centre.reshape((*batch, *point_shape))
@@ -102,7 +102,7 @@ def _starting_point(manifold: Manifold, sample: Tensor, shares: Tensor) -> tuple
 
 def _search(
     manifold: Manifold,
-    field: Callable[[Tensor, Tensor, Tensor], Tensor],
+    field: Field,
     sample: Tensor,
     shares: Tensor,
     start: Tensor,
