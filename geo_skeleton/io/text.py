@@ -33,7 +33,7 @@ def suffix_of(path: StrPath) -> str:
 def read_text(path: StrPath) -> str:
     """The text of a UTF-8 file, or of a ``.gz`` of one. Lines end in ``\\n``; stray bytes become escapes."""
     opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
-    blocks = []
+    blocks: list[str] = []
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="backslashreplace") as file:
             while block := file.read(_BLOCK):
