@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from scipy.interpolate import make_interp_spline
 from scipy.ndimage import gaussian_filter1d, median_filter
 from sklearn.utils.extmath import randomized_svd
 
@@ -20,9 +19,6 @@ from ..statistics.trajectories import transport_steps
 MAX_FEATURES = 80
 #: In centroid sizes. Less is rounding, which the square roots below would inflate into a signal.
 _STILL = 1e-5
-POSTURE = 0.5
-EARLY = 1.0
-SIGMA = 40
 
 
 @dataclass
@@ -51,7 +47,8 @@ def views(tracks: list[Track], pose: np.ndarray, num_bodies: int, num_frames: in
     """
     space, base = KendallShapeSpace(*pose.shape), torch.from_numpy(pose)
     lead = torch.from_numpy(tracks[0].joints)
-    early = lead[: max(1, int(EARLY * len(lead)))]
+    # The heading at the start: a body that spins has no mean heading.
+    early = lead[: max(1, len(lead) // 5)]
     turn = space.rotation(space.align(base, early).mean(0), space.projx(early).mean(0)).numpy()
     turn = turn / space.centroid_size(lead).median().item()
     centre = tracks[0].joints.mean((0, 1))
@@ -62,16 +59,17 @@ def views(tracks: list[Track], pose: np.ndarray, num_bodies: int, num_frames: in
         signal = _sample(track.times, np.stack([logs, (track.joints - centre) @ turn], 1), frames)
         # The median removes a tracker's single-frame jumps; the Gaussian, what resampling would alias.
         signal = median_filter(signal, 3, mode="nearest", axes=0)
-        signal = gaussian_filter1d(signal, len(frames) / SIGMA, axis=0, mode="nearest")
+        signal = gaussian_filter1d(signal, len(frames) / num_frames, axis=0, mode="nearest")
         signal = _sample(frames, signal, np.linspace(frames[0], frames[-1], num_frames))
         result[:, :, body] = signal.swapaxes(0, 1)
     return result
 
 
 def _sample(times: np.ndarray, values: np.ndarray, at: np.ndarray) -> np.ndarray:
-    if len(times) == 1:
-        return values.repeat(len(at), 0)
-    return make_interp_spline(times, values, k=1)(at.clip(times[0], times[-1]))
+    """Linear interpolation of (T, views, k, m), holding the ends."""
+    fractions, rows = np.modf(np.interp(at, times, np.arange(len(times))))
+    before, after = values[rows.astype(int)], values[np.minimum(rows + 1, len(times) - 1).astype(int)]
+    return before + fractions[:, None, None, None] * (after - before)
 
 
 def _root(vectors: np.ndarray) -> np.ndarray:
@@ -125,7 +123,10 @@ def _reduction(signal: np.ndarray) -> np.ndarray:
 
 @dataclass
 class MotionKernel:
-    """Similarity to a set of prototype motions, each given by its `views`."""
+    """Similarities (parts, motions, prototypes) to a set of prototypes; motions are given by their `views`.
+
+    Each view has a part for warping and one for moments. The last part is posture.
+    """
 
     pose: np.ndarray
     prototypes: np.ndarray
@@ -138,7 +139,7 @@ class MotionKernel:
 
     @classmethod
     def fit(cls, pose: np.ndarray, prototypes: np.ndarray) -> tuple["MotionKernel", np.ndarray]:
-        """The kernel whose scales suit the prototypes, and its matrix on them."""
+        """The kernel whose scales suit the prototypes, and its values on them."""
         reductions = np.stack([_reduction(signal) for signal in _signals(prototypes, pose)])
         kernel = cls(pose, prototypes, reductions, np.empty(0))
         distances = kernel._distances(kernel._described)
@@ -168,5 +169,4 @@ class MotionKernel:
         )
 
     def _similarity(self, distances: np.ndarray) -> np.ndarray:
-        weights = np.r_[np.ones(len(distances) - 1), POSTURE]
-        return np.average(np.exp(-distances / self.bandwidths[:, None, None]), 0, weights)
+        return np.exp(-distances / self.bandwidths[:, None, None])

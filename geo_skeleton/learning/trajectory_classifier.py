@@ -25,6 +25,7 @@ _STATE_VERSION = 1
 _CHUNK = 256
 _FOLDS = 5
 _MAX_FRAMES = 256
+_POSTURE_SHARES = (0.02, 0.25, 0.9)
 
 #: Indexed by position: a list, an array, or a set that reads its sequences on demand.
 Sequences = Sequence[Any] | np.ndarray | torch.Tensor
@@ -77,23 +78,22 @@ class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
         pose, bodies = mean_pose(motions), max(map(len, motions))
         count = 2 if self.body_motion else 1
         prototypes = np.stack([views(motion, pose, bodies, self.num_frames)[:count] for motion in motions])
-        kernel, gram = MotionKernel.fit(pose, prototypes)
+        kernel, grams = MotionKernel.fit(pose, prototypes)
 
-        # Nyström features. Dropping the negative spectrum makes the kernel a true one.
-        values, vectors = np.linalg.eigh(gram)
-        kept = values > 1e-8 * values[-1]
-        whitening = vectors[:, kept] / np.sqrt(values[kept])
-        features = np.empty((len(X), kept.sum()))
-        features[chosen] = gram @ whitening
-        for rows, similarities in _similarities(kernel, X, rest):
-            features[rows] = similarities @ whitening
-
-        penalty = self.alpha * max(features.var(0).sum(), 1e-6)
         subjects = np.unique(groups, return_inverse=True)[1] if groups is not None else np.zeros(1)
         folds = (subjects if subjects.max() > 0 else ranks) % _FOLDS
-        sharpness = _calibrate(features, targets, folds, penalty)
-        weights, intercepts = _ridge(features, targets, len(classes), penalty)
-        self.classes_, self._kernel = classes, kernel
+        mixture = _choose_mixture(grams, targets[chosen], folds[chosen], self.alpha)
+        gram = np.tensordot(mixture, grams, 1)
+        whitening = _whitening(gram)
+        features = np.empty((len(X), whitening.shape[1]))
+        features[chosen] = gram @ whitening
+        for rows, similarities in _similarities(kernel, mixture, X, rest):
+            features[rows] = similarities @ whitening
+
+        scores, scored = _held_out_scores(features, targets, folds, self.alpha)
+        sharpness = _sharpness(scores[scored], targets[scored])
+        weights, intercepts = _ridge(features, targets, len(classes), self.alpha)
+        self.classes_, self._kernel, self._mixture = classes, kernel, mixture
         self._weights, self._intercepts = sharpness * whitening @ weights, sharpness * intercepts
         return self
 
@@ -109,7 +109,7 @@ class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         X = _by_position(X)
         logits = np.empty((len(X), len(self.classes_)))
-        for rows, similarities in _similarities(self._kernel, X, np.arange(len(X))):
+        for rows, similarities in _similarities(self._kernel, self._mixture, X, np.arange(len(X))):
             logits[rows] = similarities @ self._weights + self._intercepts
         return logits
 
@@ -125,7 +125,7 @@ class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
         """The fitted classifier as numeric arrays and JSON values, for `from_state`."""
         check_is_fitted(self)
         arrays = {name: getattr(self._kernel, name) for name in _KERNEL_ARRAYS}
-        arrays |= {"weights": self._weights, "intercepts": self._intercepts}
+        arrays |= {"mixture": self._mixture, "weights": self._weights, "intercepts": self._intercepts}
         metadata = {
             "version": _STATE_VERSION,
             "parameters": {name: np.asarray(value).item() for name, value in self.get_params().items()},
@@ -147,6 +147,7 @@ class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
             model.classes_ = np.array(metadata["classes"])
             state = _checked_state(arrays, *model.classes_.shape)
             model._weights, model._intercepts = state.pop("weights"), state.pop("intercepts")
+            model._mixture = state.pop("mixture")
             model._kernel = MotionKernel(**state)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the stored classifier is damaged: {error!r}") from None
@@ -172,6 +173,7 @@ def _checked_state(arrays: Mapping[str, ArrayLike], classes: int) -> dict[str, n
         "prototypes": (np.float32, (count, num_views, frames, bodies, k, m)),
         "reductions": (np.float32, (2 * num_views, width, min(width, MAX_FEATURES))),
         "bandwidths": (np.float64, (2 * num_views + 1,)),
+        "mixture": (np.float64, (2 * num_views + 1,)),
         "weights": (np.float64, (count, classes)),
         "intercepts": (np.float64, (classes,)),
     }
@@ -220,17 +222,40 @@ def _tracks(sequences: Sequences, index: int, shape: tuple[int, ...]) -> list[Tr
 
 
 def _similarities(
-    kernel: MotionKernel, sequences: Sequences, indices: np.ndarray
+    kernel: MotionKernel, mixture: np.ndarray, sequences: Sequences, indices: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Chunks of ``indices``, each with its sequences' similarities to the prototypes."""
     _, count, frames, bodies, *shape = kernel.prototypes.shape
     for start in range(0, len(indices), _CHUNK):
         rows = indices[start : start + _CHUNK]
         motions = (_tracks(sequences, index, tuple(shape))[:bodies] for index in rows)
-        yield (
-            rows,
-            kernel(np.stack([views(motion, kernel.pose, bodies, frames)[:count] for motion in motions])),
-        )
+        batch = np.stack([views(motion, kernel.pose, bodies, frames)[:count] for motion in motions])
+        yield rows, np.tensordot(mixture, kernel(batch), 1)
+
+
+def _whitening(gram: np.ndarray) -> np.ndarray:
+    """The Nyström map from similarities to features, dropping the spectrum that warping makes negative."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = values > 1e-8 * values[-1]
+    return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def _choose_mixture(grams: np.ndarray, targets: np.ndarray, folds: np.ndarray, alpha: float) -> np.ndarray:
+    """The weights of the kernel's parts.
+
+    Posture mostly tells people apart, so it gains weight only where that clearly helps on held-out folds.
+    """
+    mixtures = [np.r_[np.full(len(grams) - 1, (1 - s) / (len(grams) - 1)), s] for s in _POSTURE_SHARES]
+    right, best = [], 0
+    for index, gram in enumerate(np.tensordot(mixtures, grams, 1)):
+        scores, scored = _held_out_scores(gram @ _whitening(gram), targets, folds, alpha)
+        right.append((scored & (scores.argmax(1) == targets)).astype(int))
+        gains = right[index] - right[best]
+        # McNemar's test at two standard errors, which one subject must not be able to pass alone.
+        widespread = (np.bincount(folds, gains) > 0).sum() > len(np.unique(folds)) / 2
+        if widespread and gains.sum() > 2 * np.sqrt(np.abs(gains).sum()):
+            best = index
+    return mixtures[best]
 
 
 def _ranks_within_classes(targets: np.ndarray) -> np.ndarray:
@@ -242,10 +267,10 @@ def _ranks_within_classes(targets: np.ndarray) -> np.ndarray:
 
 
 def _ridge(
-    features: np.ndarray, targets: np.ndarray, classes: int, penalty: float
+    features: np.ndarray, targets: np.ndarray, classes: int, alpha: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights and intercepts with a column for every class, whether or not ``targets`` holds it."""
-    model = RidgeClassifier(penalty).fit(features, targets)
+    model = RidgeClassifier(alpha * max(features.var(0).sum(), 1e-6)).fit(features, targets)
     signs = np.array([-1, 1]) if len(model.classes_) == 2 else 1
     weights, intercepts = np.zeros((features.shape[1], classes)), np.full(classes, -1.0)
     weights[:, model.classes_] = np.atleast_2d(model.coef_).T * signs
@@ -253,19 +278,24 @@ def _ridge(
     return weights, intercepts
 
 
-def _calibrate(features: np.ndarray, targets: np.ndarray, folds: np.ndarray, penalty: float) -> float:
-    """The factor that turns ridge scores into logits, fitted on scores of held-out training sequences."""
-    classes, scores, truths = targets.max() + 1, [], []
+def _held_out_scores(
+    features: np.ndarray, targets: np.ndarray, folds: np.ndarray, alpha: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cross-validated scores, and which sequences have one: those whose class another fold holds."""
+    scores, scored = np.zeros((len(targets), targets.max() + 1)), np.zeros(len(targets), bool)
     for fold in np.unique(folds):
         train = folds != fold
         held = ~train & np.isin(targets, targets[train])
         if held.any() and len(np.unique(targets[train])) > 1:
-            weights, intercepts = _ridge(features[train], targets[train], classes, penalty)
-            scores.append(features[held] @ weights + intercepts)
-            truths.append(targets[held])
-    if not scores:
+            weights, intercepts = _ridge(features[train], targets[train], scores.shape[1], alpha)
+            scores[held], scored[held] = features[held] @ weights + intercepts, True
+    return scores, scored
+
+
+def _sharpness(held_out: np.ndarray, truth: np.ndarray) -> float:
+    """The factor that turns ridge scores into calibrated logits."""
+    if not len(truth):
         return 1.0
-    held_out, truth = np.concatenate(scores), np.concatenate(truths)
     # Platt's smoothing: a perfect score on n sequences does not justify certainty.
     doubt = 1 / (len(truth) + 2)
 
