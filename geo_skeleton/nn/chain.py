@@ -23,7 +23,6 @@ def tangent_features(
     """``dml(tangent(gtl(project(x))))``, where None leaves a layer out.
 
     A rigid GTL on the pre-shape sphere is fused with the layers after it, whose hooks are then not called.
-    There a pole ladder is exact, so the kernel takes its closed form.
     """
     if (
         gtl is None
@@ -54,7 +53,7 @@ def tangent_features(
         pairs = [base, turn, frames, weight]
         if stepwise:
             pairs += [_previous(frames), _previous(weight)]
-        return _kernel(stepwise, by_joint)(alpha if by_joint else alpha.flatten(), *pairs)
+        return _kernel(stepwise, by_joint)(alpha, *pairs)
 
     return bridge_gaps(run, x)
 
@@ -69,6 +68,6 @@ def _kernel(stepwise: bool, by_joint: bool) -> Fused:
         base, now, *before = (unit(x @ w) for x, w in zip(pairs[::2], pairs[1::2], strict=True))
         return alpha * (carry(before[0], base, aim(before[0], now)) if stepwise else aim(base, now))
 
-    signature = ("(k,1)" if by_joint else "()") + ",(k,m),(m,m)" * (2 + stepwise) + "->(k,m)"
+    signature = ("(k,1)" if by_joint else "(1,1)") + ",(k,m),(m,m)" * (2 + stepwise) + "->(k,m)"
     # Its input is already projected, so the input's own precision is enough.
     return fused(signature, name=f"{__name__}.kernel{stepwise:d}{by_joint:d}", double=False)(formula)

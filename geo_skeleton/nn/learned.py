@@ -1,14 +1,30 @@
 """The two learned layers of E2E-GNet: the geometric transformation and the distortion minimisation."""
 
+from functools import reduce
+from operator import add
+
 import geoopt
 import torch
 from torch import Tensor, nn
 
+from .._fuse import fused
 from ..manifolds import SpecialOrthogonal
 from ._checks import check_choice, check_shape
 
 GTL_VARIANTS = ("rigid-constrained", "rigid-unconstrained", "nonrigid-constrained", "nonrigid-unconstrained")
 DML_VARIANTS = ("global-homogeneous", "global-inhomogeneous", "local-homogeneous", "local-inhomogeneous")
+
+
+@fused("(k,m),(m,m)->(k,m)", double=False)
+def _by_frame(x: Tensor, weight: Tensor) -> Tensor:
+    return x @ weight
+
+
+@fused("(k,m),(k,n)->(k,m)", widest=9, double=False)
+def _by_joint(x: Tensor, weights: Tensor) -> Tensor:
+    """Each row of ``x`` times its own matrix, which lies flat in that row of ``weights``."""
+    m = x.shape[-1]
+    return reduce(add, (x[..., i : i + 1] * weights[..., i * m : (i + 1) * m] for i in range(m)))
 
 
 class GeometricTransform(nn.Module):
@@ -48,7 +64,7 @@ class GeometricTransform(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         check_shape(x, *self.sizes)
-        return torch.einsum("...tja,tab->...tjb" if self.rigid else "...tja,tjab->...tjb", x, self.weight)
+        return _by_frame(x, self.weight) if self.rigid else _by_joint(x, self.weight.flatten(-2))
 
     def extra_repr(self) -> str:
         return f"{self.sizes}, {self.variant}"

@@ -122,8 +122,9 @@ class LogMap(TangentLayer):
 class Transport(TangentLayer):
     """The PT layer: the log of each frame at the one before it, carried to the reference.
 
-    The first frame's vector is zero. ``n_rungs`` is the length of the pole ladder, of which one rung is
-    exact on the sphere; None is exact parallel transport. See `TangentLayer` for the other arguments.
+    The first frame's vector is zero. ``n_rungs`` is the length of the pole ladder, and None is exact
+    parallel transport. On the pre-shape sphere the ladder is exact, so there its closed form is used.
+    See `TangentLayer` for the other arguments.
     """
 
     def __init__(
@@ -143,4 +144,6 @@ class Transport(TangentLayer):
         self.n_rungs = n_rungs
 
     def _vectors(self, base: Tensor, x: Tensor) -> Tensor:
-        return transport_steps(self.manifold, x, base, n_rungs=self.n_rungs)
+        return transport_steps(
+            self.manifold, x, base, n_rungs=None if self.space == "pre-shape" else self.n_rungs
+        )

@@ -70,8 +70,10 @@ def test_transport_keeps_step_lengths_and_the_ladder_approaches_it(space):
     v = exact(x)
     assert not v[:, 0].any()
     torch.testing.assert_close(v[:, 1:].flatten(2).norm(dim=2), exact.manifold.dist(x[:, :-1], x[:, 1:]))
-    error = (nn.Transport(K, n_rungs=1 if space == "pre-shape" else 16, space=space)(x) - v).abs().max()
-    assert error < (1e-12 if space == "pre-shape" else 1e-3)
+    steps = exact.manifold.logmap(x[:, :-1], x[:, 1:])
+    climbed = gk.pole_ladder(exact.manifold, x[:, :-1], x[:, :1], steps)
+    torch.testing.assert_close(nn.Transport(K, space=space)(x)[:, 1:], climbed)
+    assert (nn.Transport(K, n_rungs=16, space=space)(x) - v).abs().max() < 1e-3
 
 
 @pytest.mark.parametrize("layer", [nn.LogMap, nn.Transport])
