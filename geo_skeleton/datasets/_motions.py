@@ -46,7 +46,7 @@ def checked(name: object, sequence: np.ndarray) -> np.ndarray:
         raise InputError(f"{name}: no frame holds a skeleton")
     if not np.isfinite(sequence).all():
         seen = (np.isfinite(sequence).all(-1) & present[..., None]).any(0)
-        for _, joint in np.argwhere(~seen & present.any(0)[:, None]):
+        for _, joint in np.argwhere(~seen & present.any(0, keepdims=True).T):
             raise InputError(f"{name}: joint {joint} is missing in every frame")
         sequence = np.where(present[..., None, None], sequence, 0)
     return sequence

@@ -68,7 +68,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 def unpad(sequence: np.ndarray) -> np.ndarray:
     """(T, M, k, m) without the empty frames at its end."""
-    return sequence[: len(sequence) - has_shape(sequence).any(1)[::-1].argmax()]
+    return sequence[: len(sequence) - has_shape(sequence)[::-1].any(1).argmax()]
 
 
 def load(path: Path) -> MotionSet:
@@ -85,7 +85,8 @@ def load(path: Path) -> MotionSet:
                 f"(frames, joints, coordinates) nor one of {', '.join(_RESERVED)}"
             )
     sequences = list(arrays.values())
-    if len(sequences) == 1 and sequences[0].ndim > 3:
+    # A second axis of one or two counts bodies, not frames.
+    if len(sequences) == 1 and sequences[0].ndim > 3 and sequences[0].shape[1] > 2:
         sequences = list(sequences[0])
     else:
         given.setdefault("names", list(arrays))

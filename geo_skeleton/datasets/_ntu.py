@@ -40,7 +40,7 @@ def read(path: Path, second_body: str = "zeros") -> np.ndarray:
             "in the data folder, as missing_skeletons.txt"
         )
     people = two_people(tracks)
-    present = people.any((2, 3))
+    present = np.asarray(people.any((2, 3)))
     people[present] -= people[present[:, 0].argmax(), 0, 1].copy()
     if second_body == "copy" and not present[:, 1].any():
         people[:, 1] = people[:, 0]

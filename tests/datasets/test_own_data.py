@@ -71,6 +71,11 @@ def test_truncated_numpy_file_is_named(tmp_path, size, suffix):
         load(path)
 
 
+def test_one_two_body_sequence_is_not_taken_for_a_stack(tmp_path):
+    np.savez(tmp_path / "a.npz", np.stack([SEQUENCES[0]] * 2, 1))
+    assert [sequence.shape for sequence in load(tmp_path / "a.npz").sequences] == [(5, 2, 4, 3)]
+
+
 def test_spellings_of_one_id_are_one_id():
     data = from_sequences(SEQUENCES, ["Walk.", "run", "ｗalk"], ["Zo\u00eb", "zoe\u0308 ", "S2"])
     assert data.labels.tolist() == [1, 0, 1] and data.subjects[0] == data.subjects[1] != data.subjects[2]
