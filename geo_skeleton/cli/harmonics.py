@@ -26,7 +26,6 @@ _INPUTS: dict[str, dict[str, Any]] = {
     "LSHT": {"features": "lsht"},
     "LSHR alone": {"features": "lshr", "coordinates": False},
     "power spectrum": {"features": "power"},
-    "power spectrum alone": {"features": "power", "coordinates": False},
 }
 #: Settings that make a row what its name says.
 _RESERVED = {"features", "output", "coordinates", "random", "stream"}
@@ -130,7 +129,7 @@ def _rotation(trials: _Trials) -> _Table:
     rows = [
         [_MODELS[model], name, *(_accuracy(trials(model, name, view=view)) for view in VIEWS)]
         for model in trials.models
-        for name in ("plain", "LSHR", "power spectrum", "power spectrum alone")
+        for name in ("plain", "LSHR", "power spectrum")
     ]
     return ["Network", "Input", "Upright", "Turned about the up axis", "Any rotation"], rows
 

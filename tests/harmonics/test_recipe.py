@@ -155,8 +155,8 @@ def test_table_1_on_a_generated_fpha_folder(tmp_path, capsys):
 
     assert main([*command, "--study", "ensemble", "--study", "rotation", "--model", "gcn"]) == 0
     assert len(table(tmp_path / "ensemble-fpha-official.csv")) == 4
-    invariant = list(table(tmp_path / "rotation-fpha-official.csv")[-1].values())
-    assert invariant[1:] == ["power spectrum alone", *invariant[2:3] * 3]
+    rows = table(tmp_path / "rotation-fpha-official.csv")
+    assert [row["Input"] for row in rows] == ["plain", "LSHR", "power spectrum"]
 
 
 def test_table_4_on_a_generated_ntu_120_folder(tmp_path):
