@@ -1,0 +1,24 @@
+"""Kendall's spaces for geomstats, on its NumPy and PyTorch backends. The geometry is that of `manifolds`."""
+
+try:
+    import geomstats as _geomstats  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        f"geo_skeleton.geomstats needs geomstats and NumPy below 2.4 ({error}): "
+        "run `pip install '.[geomstats]'` in the geo-skeleton checkout",
+        name="geomstats",
+    ) from error
+
+from .estimators import FrechetMean, TangentPCA
+from .metrics import KendallShapeMetric, PreShapeMetric
+from .spaces import KendallShapeSpace, PreShapeBundle, PreShapeSpace
+
+__all__ = [
+    "FrechetMean",
+    "KendallShapeMetric",
+    "KendallShapeSpace",
+    "PreShapeBundle",
+    "PreShapeMetric",
+    "PreShapeSpace",
+    "TangentPCA",
+]
