@@ -31,15 +31,19 @@ def find(name: str) -> Operation:
 
 
 def call(operation: Operation, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
-    if torch.compiler.is_compiling():
-        return _opaque(operation.name, list(tensors))
     if torch._C._are_functorch_transforms_active():
-        return _Transformable.apply(operation, *tensors)
-    if torch._C._len_torch_dispatch_stack() or torch._C._is_tracing():
+        # Torch cannot yet compile `torch.func.grad` of a custom operator, so this runs outside the graph.
+        run = torch.compiler.disable(_transformed) if torch.compiler.is_compiling() else _transformed
+        return run(operation, tensors)
+    if torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() or torch._C._is_tracing():
         return _opaque(operation.name, list(tensors))
     if forward_ad._current_level >= 0 or (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
         return _Recorded.apply(operation, *tensors)
     return operation.compute(tensors)
+
+
+def _transformed(operation: Operation, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
+    return _Transformable.apply(operation, *tensors)
 
 
 def _remember(ctx: Any, operation: Operation, tensors: Sequence[Tensor]) -> None:

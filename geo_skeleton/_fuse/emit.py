@@ -17,6 +17,7 @@ from .program import HEADER, Program
 _INT, _I32, _BIT, _POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(1), ir.PointerType()
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _LOGIC = {"and": "and_", "or": "or_", "not": "not_", "neg": "fneg"}
+_CONDITIONS = ("<", "<=", "==", "and", "or", "not")
 _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "sin": "sin", "cos": "cos", "exp": "exp"}
 
 
@@ -185,6 +186,14 @@ class _Emitter:
 
     def transpose(self, vectors: list[Any]) -> list[Any]:
         count, length = len(vectors), vectors[0].type.count
+        if (count, length) == (4, 8):
+            # LLVM does not find these eight shuffles, which stay inside each half of a register.
+            picks = [0, 8, 1, 9, 4, 12, 5, 13], [0, 1, 8, 9, 4, 5, 12, 13]
+            mixed = [
+                [self.shuffle(*vectors[i : i + 2], [p + o for p in picks[0]]) for i in (0, 2)] for o in (0, 2)
+            ]
+            rows = [self.shuffle(*pair, [p + o for p in picks[1]]) for pair in mixed for o in (0, 2)]
+            return [self.shuffle(row, row, range(half, half + 4)) for half in (0, 4) for row in rows]
         while len(vectors) > 1:
             pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
             vectors = [self.shuffle(a, b, range(2 * a.type.count)) for a, b in pairs]
@@ -192,6 +201,8 @@ class _Emitter:
 
     def load(self, operand: int, row: Any, column: int) -> Any:
         span = next(span for span in _spans(self.program.inputs[operand].shape[-1]) if column in span)
+        if len(span) == 1 and column:
+            span = range(column - 1, column + 1)  # a lone entry would be gathered one lane at a time
         key = (operand, row.get_reference(), span)
         if key not in self.values:
             kind, align = ir.VectorType(self.stored, len(span)), self.program.stored_bytes
@@ -234,7 +245,8 @@ class _Emitter:
             for node in nodes:
                 slot, written = self.slots.get(node, (0, -1))
                 if 0 <= written < level:
-                    self.values[node] = self.read(self.at(kept, _INT(slot), self.vector), self.vector, 16)
+                    kind = self.mask if node.op in _CONDITIONS else self.vector
+                    self.values[node] = self.read(self.at(kept, _INT(slot), self.vector), kind, 16)
                 else:
                     self.values[node] = self.evaluate(node)
                     if written == level:

@@ -6,12 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from . import autograd
-from .reverse import UntraceableError, pull_back
+from .reverse import UntraceableError, traced_gradients
 from .signature import Signature
 from .traced import Traced
 
@@ -82,7 +81,7 @@ class Operation:
         arguments, cotangents = matrices[: len(wanted)], matrices[len(wanted) :]
         if isinstance(matrices[0], Traced):
             leaves = [x for x, w in zip(arguments, wanted, strict=True) if w]
-            return _traced_gradients(self.results(*arguments), cotangents, leaves)
+            return traced_gradients(self.results(*arguments), cotangents, leaves)
         with torch.enable_grad():
             nested = any(x.requires_grad for x in matrices)
             fresh = [
@@ -97,20 +96,6 @@ class Operation:
                 return [torch.zeros_like(x) for x in leaves]
             results, seeds = zip(*live, strict=True)
             return torch.autograd.grad(results, leaves, seeds, create_graph=nested, materialize_grads=True)
-
-
-def _traced_gradients(
-    results: Sequence[Traced], cotangents: Sequence[Traced], leaves: list[Traced]
-) -> list[Traced]:
-    seeds = [
-        (value, seed, cotangent.long is not None)
-        for result, cotangent in zip(results, cotangents, strict=True)
-        for value, seed in zip(result.entries.flat, cotangent.entries.flat, strict=True)
-    ]
-    gradients = iter(pull_back(seeds, [entry for leaf in leaves for entry in leaf.entries.flat]))
-    return [
-        Traced(x.graph, np.frompyfunc(lambda _: next(gradients), 1, 1)(x.entries), x.long) for x in leaves
-    ]
 
 
 class Fused(Operation):

@@ -3,7 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from .graph import Node, Scalar, ancestors, apply, select, total
+from .traced import Traced
 
 
 class UntraceableError(Exception):
@@ -33,7 +36,7 @@ _RULES: dict[str, Callable[..., tuple[Scalar, ...]]] = {
 }
 
 
-def pull_back(seeds: Sequence[tuple[Scalar, Scalar, bool]], leaves: Sequence[Node]) -> list[Scalar]:
+def _pull_back(seeds: Sequence[tuple[Scalar, Scalar, bool]], leaves: Sequence[Node]) -> list[Scalar]:
     """Gradients at the leaves. A seed is a result, its cotangent, and whether it stands in every row."""
     nodes = ancestors((result for result, _, _ in seeds), stop=lambda node: node.op == "detach")
     active = set(leaves)
@@ -59,3 +62,23 @@ def pull_back(seeds: Sequence[tuple[Scalar, Scalar, bool]], leaves: Sequence[Nod
             if arg in active:
                 sent[arg, node.per_row] += share
     return [gradient(leaf) for leaf in leaves]
+
+
+def traced_gradients(
+    results: Sequence[Traced], cotangents: Sequence[Traced], arguments: Sequence[Traced]
+) -> list[Traced]:
+    graph = arguments[0].graph
+    seeds = [
+        (value, seed, cotangent.long is not None)
+        for result, cotangent in zip(results, cotangents, strict=True)
+        for value, seed in zip(result.entries.flat, cotangent.entries.flat, strict=True)
+    ]
+    leaves = [entry for argument in arguments for entry in argument.entries.flat]
+    # A long argument may also have been read at a fixed row.
+    columns = {leaf.data: leaf for leaf in leaves if leaf.per_row}
+    fixed = [node for node in graph.nodes.values() if node.op == "entry" and node.data[::2] in columns]
+    gradients = dict(zip(leaves + fixed, _pull_back(seeds, leaves + fixed), strict=True))
+    for node in fixed:
+        at_row = apply("==", graph.node("row_number"), float(node.data[1]))
+        gradients[columns[node.data[::2]]] += select(at_row, gradients[node], 0.0)
+    return [Traced(graph, np.frompyfunc(gradients.get, 1, 1)(x.entries), x.long) for x in arguments]

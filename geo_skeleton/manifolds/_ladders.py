@@ -49,16 +49,20 @@ def _ladder(
     manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, climb: Callable, length: float
 ) -> Tensor:
     """Scale `v` to a fixed length and back, so that the result is proportional to it."""
-    # The metric's own inner product may underflow or overflow, so it sees a vector of ordinary size.
-    axes = tuple(range(-manifold.ndim, 0))
-    size = (v.detach().abs().amax(axes, keepdim=True) if axes else v.detach().abs()).clamp_min(
-        torch.finfo(v.dtype).tiny
-    )
-    norm2 = manifold.inner(x, v / size, keepdim=True)
-    # At zero any scale gives the derivative, and the value is set to zero.
-    zero = norm2 == 0
-    scale = torch.where(zero, 1.0, size * torch.where(zero, 1.0, norm2).sqrt()) / length
-    way = manifold.logmap(x, y)
-    tip, sign = climb(manifold.expmap(x, v / scale), lambda share: manifold.expmap(x, share * way))
-    carried = manifold.logmap(y, tip) * (sign * scale)
+    way, v = manifold.logmap(x, y), manifold.proju(x, v)
+    # The inner product could underflow or overflow, so it sees a vector of ordinary size.
+    size = v.detach().abs()
+    size = size.amax(tuple(range(-manifold.ndim, 0)), keepdim=True) if manifold.ndim else size
+    zero = size == 0
+    size = torch.where(zero, 1.0, size)
+
+    def norm(point: Tensor, u: Tensor, at_zero: float) -> Tensor:
+        return torch.where(zero, at_zero**2, manifold.inner(point, u, keepdim=True)).sqrt()
+
+    full = size * norm(x, v / size, 1.0)
+    tip, sign = climb(manifold.expmap(x, v * (length / full)), lambda share: manifold.expmap(x, share * way))
+    carried = manifold.logmap(y, tip)
+    # Transport keeps length. Restoring it also covers a `logmap` that misjudges short distances.
+    carried = carried * (sign * full / norm(y, carried, length))
+    # At zero the ladder gives only the derivative.
     return carried - torch.where(zero, carried.detach(), 0.0)

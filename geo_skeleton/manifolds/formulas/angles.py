@@ -1,4 +1,4 @@
-"""Functions of an angle that stay smooth at zero. Each takes a square, and feeds its unused branch a safe value."""
+"""Functions of an angle that stay smooth at zero. Each takes a square, and guards its unused branch."""
 
 import math
 from collections.abc import Sequence

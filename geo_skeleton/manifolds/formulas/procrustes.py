@@ -27,7 +27,7 @@ def best_rotation(c: Tensor, stationary: bool = False) -> Tensor:
     if closed_form:
         rotation = _markley(c.detach())
     else:
-        left, right = _jacobi(c.detach())
+        right, left = _jacobi(c.detach())
         rotation = left @ right.mT
     if stationary:
         return rotation
@@ -52,7 +52,7 @@ def principal_axes(s: Tensor) -> Tensor:
     axes, so they carry no derivative.
     """
     if is_traced(s):
-        return _jacobi(s.detach())[1]
+        return _jacobi(s.detach(), symmetric=True)[0]
     axes = torch.linalg.eigh(s.detach().nan_to_num(0, 0, 0)).eigenvectors.flip(-1)
     return _turn_last_column(axes, torch.linalg.det(axes))
 
@@ -106,35 +106,38 @@ def _markley(c: Tensor) -> Tensor:
     return rotation - 0.5 * (rotation @ (rotation.mT @ rotation - identity(c)))
 
 
-def _jacobi(c: Tensor) -> tuple[Tensor, Tensor]:
-    """Rotations U, V that make Uᵀ C V diagonal, with no two entries of negative sum, so U Vᵀ is best.
+def _turned(a: Tensor, i: int, j: int, cos: Tensor, sin: Tensor) -> Tensor:
+    columns = [a[..., n : n + 1] for n in range(a.shape[-1])]
+    columns[i], columns[j] = cos * columns[i] - sin * columns[j], sin * columns[i] + cos * columns[j]
+    return torch.cat(columns, -1)
 
-    Each step turns a 2×2 block by its own best rotation, which makes it symmetric, then diagonalises it.
+
+def _jacobi(c: Tensor, symmetric: bool = False) -> tuple[Tensor, ...]:
+    """Rotations V, U that make Uᵀ C V diagonal, with no two entries of negative sum, so U Vᵀ is best.
+
+    Each step turns a 2×2 block by its own best rotation, which makes it symmetric, then
+    diagonalises it. A `symmetric` positive C needs only the second part, and only V.
     """
     size, eye = c.shape[-1], identity(c)
 
-    def turn(i: int, j: int, cos: Tensor, sin: Tensor) -> Tensor:
-        rows = [[entry(eye, p, q) for q in range(size)] for p in range(size)]
-        rows[i][i], rows[i][j], rows[j][i], rows[j][j] = cos, sin, -sin, cos
-        return matrix(rows)
-
-    def sweep(d: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+    def sweep(d: Tensor, right: Tensor, *left: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         more = entry(eye, 0, 0) < 0
         for i, j in planes(size):
             p, q, r, s = entry(d, i, i), entry(d, i, j), entry(d, j, i), entry(d, j, j)
-            more = more | (q.abs() + r.abs() + (p + s).abs() - (p + s) > 1e-15 * (p.abs() + s.abs()) + 1e-40)
-            cos, sin = _best_turn(p, q, r, s)
+            slack = q.abs() + r.abs() + ((p + s).abs() - (p + s))
+            more = more | (slack > 1e-15 * (p.abs() + s.abs()) + 1e-40)
+            cos, sin = (entry(eye, 0, 0), entry(eye, 0, 1)) if symmetric else _best_turn(p, q, r, s)
             off, half_gap = cos * q - sin * s, 0.5 * (sin * (q + r) + cos * (s - p))
             reach = half_gap.abs() + (half_gap * half_gap + off * off).sqrt()
             along, across = _unit(reach, torch.where(half_gap < 0, -off, off))
-            u = turn(i, j, cos * along - sin * across, sin * along + cos * across)
-            v = turn(i, j, along, across)
-            mask = [[entry(eye, 0, int({a, b} == {i, j})) for b in range(size)] for a in range(size)]
-            d, left, right = (u.mT @ d @ v) * matrix(mask), left @ u, right @ v
-        return more, (d, left, right)
+            both = cos * along - sin * across, sin * along + cos * across
+            first, second = eye[..., i : i + 1], eye[..., j : j + 1]
+            d = _turned(_turned(d, i, j, along, across).mT, i, j, *both).mT
+            d = d * (1 - first @ second.mT - second @ first.mT)
+            right, left = _turned(right, i, j, along, across), tuple(_turned(u, i, j, *both) for u in left)
+        return more, (d, right, *left)
 
-    _, left, right = iterate(sweep, [c, eye, eye], limit=30)
-    return left, right
+    return iterate(sweep, [c, eye] if symmetric else [c, eye, eye], limit=30)[1:]
 
 
 class _BestRotation(torch.autograd.Function):

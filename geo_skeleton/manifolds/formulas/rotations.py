@@ -36,7 +36,7 @@ def _log(r: Tensor) -> Tensor:
         sin = entry(_skew(r), 0, r.shape[-1] - 1)
         angle = sin.atan2(0.5 * trace(r))
         return 0 * r if r.shape[-1] == 1 else matrix([[0 * angle, angle], [-angle, 0 * angle]])
-    # For the quaternion q of R, this is 4 q qᵀ. Its column with the largest diagonal entry is a safe multiple of q.
+    # This is 4 q qᵀ for the quaternion q of R. The column with the largest diagonal entry gives q safely.
     turn = r - r.mT
     axis = torch.cat([entry(turn, 2, 1), entry(turn, 0, 2), entry(turn, 1, 0)], -2)
     outer = matrix([[r + r.mT + (1 - trace(r)) * identity(r), axis], [axis.mT, 1 + trace(r)]])
@@ -59,23 +59,30 @@ def _spectral_log(r: Tensor) -> Tensor:
     """An eigendecomposition gives the value. Each Newton step from it makes one more derivative exact."""
     eye = identity(r)
     fixed = torch.where(dot(r, r).isfinite(), r.detach(), eye)
-    # At a half-turn, a nudge pairs up the eigenvectors of -1.
-    angles = torch.linalg.eigvalsh(0.5 * (fixed + fixed.mT)).clamp(-1, 1).acos()
+    # At a half-turn, a nudge within the space that is reversed pairs up its eigenvectors.
+    _, chords, axes = torch.linalg.svd(eye + fixed)
+    reversed_space = axes.mT @ ((chords[..., None] < 1e-14) * axes)
     nudge = _skew(((eye.cumsum(-1).cumsum(-2) + eye.cumsum(-2).cumsum(-2)) ** 2).sin())
-    fixed = fixed + (angles[..., :1, None] > math.pi - 1e-6) * 1e-8 * (fixed @ nudge)
-    # A Cayley transform with its pole in the widest gap between eigenvalues is Hermitian and keeps them apart.
-    ring = torch.cat([-angles, angles.flip(-1), 2 * math.pi - angles[..., :1]], -1)
+    nudged = fixed + 1e-9 * (reversed_space @ nudge @ reversed_space)
+    # A Cayley transform with its pole in the widest gap of the spectrum is Hermitian and keeps it apart.
+    angles = 2 * (chords / 2).clamp(max=1).acos()
+    ring = torch.cat([-angles.flip(-1), angles, 2 * math.pi - angles[..., -1:]], -1)
     width, place = ring.diff().max(-1, keepdim=True)
     pole = torch.exp(1j * (ring.gather(-1, place) + width / 2))[..., None] * eye
-    axes = torch.linalg.eigh(1j * torch.linalg.solve_ex(pole - fixed, pole + fixed).result).eigenvectors
-    angles = (axes.conj() * (fixed.to(axes.dtype) @ axes)).sum(-2, keepdim=True).angle()
+    axes = torch.linalg.eigh(1j * torch.linalg.solve_ex(pole - nudged, pole + nudged).result).eigenvectors
+    angles = (axes.conj() * (nudged.to(axes.dtype) @ axes)).sum(-2, keepdim=True).angle()
     log = _skew(((axes * (1j * angles)) @ axes.mH).real)
-    gaps = angles.mT - angles
+
+    angles, axes = torch.linalg.eigh(-1j * log)
+    gaps = angles.unsqueeze(-1) - angles.unsqueeze(-2)
     flat = torch.sinc(gaps / (2 * math.pi))
-    inverse = torch.where(flat.abs() > 1e-5, torch.exp(0.5j * gaps) / flat, 0)
+    inverse = torch.where(flat.abs() > 1e-12, torch.exp(0.5j * gaps) / flat, 0)
+    # Two planes near a half-turn make the step ill-conditioned, so there it moves derivatives only.
+    steady = flat.abs() > 1e-4
     for _ in range(3 if r.requires_grad else 2):
-        miss = _skew(_exp(-log) @ r).to(axes.dtype)
-        log = log + _skew((axes @ ((axes.mH @ miss @ axes) * inverse) @ axes.mH).real)
+        miss = axes.mH @ _skew(_exp(-log) @ r).to(axes.dtype) @ axes
+        miss = torch.where(steady, miss, miss - miss.detach())
+        log = log + _skew((axes @ (miss * inverse) @ axes.mH).real)
     return log
 
 

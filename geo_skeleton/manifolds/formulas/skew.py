@@ -113,7 +113,6 @@ class _SkewSolve(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, s: Tensor, b: Tensor, floor: float) -> Tensor:
-        # LAPACK keeps small eigenvalues accurate when it meets the large entries first.
         values, axes = torch.linalg.eigh(s.nan_to_num(0, 0, 0))
         sums = values.unsqueeze(-1) + values.unsqueeze(-2)
         inverses = torch.where(sums > floor * trace(s), 1 / sums, 0 * trace(s)) * (1 - identity(s))
