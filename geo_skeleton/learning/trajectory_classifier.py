@@ -187,8 +187,8 @@ def _checked_state(arrays: Mapping[str, ArrayLike], classes: int) -> dict[str, n
 
 
 def _by_position(sequences: Any) -> Sequences:
-    # A pandas Series would be indexed by its labels.
-    return sequences.iloc[:].to_numpy() if hasattr(sequences, "iloc") else sequences
+    # A pandas Series would be indexed by its labels, and an iterator not at all.
+    return list(sequences) if hasattr(sequences, "iloc") or isinstance(sequences, Iterator) else sequences
 
 
 def _frames(sequences: Sequences, index: int) -> torch.Tensor:

@@ -52,13 +52,13 @@ def interpolate(manifold: Manifold, curves: Array, positions: Array) -> Tensor:
     with torch.no_grad():
         points = manifold.projx(curves)
     # Float32 would blur the fractions late in a long recording.
-    positions = as_tensor(positions).to(curves.device, torch.float64)
-    positions = torch.atleast_1d(positions).clamp(0, curves.shape[-3] - 1)
+    at = as_tensor(positions).to(curves.device, torch.float64)
+    at = torch.atleast_1d(at).clamp(0, curves.shape[-3] - 1)
     before, after = (side[..., None, None] for side in _good_neighbours(points))
-    whole = positions.nan_to_num()
+    whole = at.nan_to_num()
     before, after = _take(before, whole.floor().long()), _take(after, whole.ceil().long())
     before, after = before[..., 0, 0], after[..., 0, 0]
-    fraction = ((positions - before) / (after - before).clamp(min=1)).clamp(0, 1)
+    fraction = ((at - before) / (after - before).clamp(min=1)).clamp(0, 1)
     return manifold.geodesic(fraction.to(points.dtype), _take(curves, before), _take(curves, after))
 
 
