@@ -90,3 +90,29 @@ def test_cdist_batches_and_gradients(manifold):
     inputs = (xs.requires_grad_(), ys.requires_grad_())
     assert torch.autograd.gradcheck(manifold.cdist, inputs, fast_mode=True)
     assert torch.autograd.gradgradcheck(manifold.cdist, inputs, fast_mode=True)
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("k, m", [(3, 3), (3, 4), (6, 4), (3, 7)])
+@pytest.mark.parametrize("thinness", [1e-2, 1e-4, 1e-7])
+def test_transport_between_turned_copies_of_a_thin_shape(k, m, thinness):
+    space = gk.KendallShapeSpace(k, m)
+    axes, turn, _ = sample(gk.SpecialOrthogonal(m), 100)
+    x = torch.randn(100, k, m, dtype=torch.float64)
+    x[..., 1:] *= thinness
+    x = space.projx(x @ axes)
+    v = space.proju(x, torch.randn_like(x))
+    carried = space.transp(x, x @ turn, v)
+    extent = torch.linalg.svdvals(x)[:, 1]
+    assert (space.norm(x, carried - v @ turn) * extent).max() < 64 * torch.finfo(x.dtype).eps * v.norm(
+        dim=(1, 2)
+    ).max()
+
+
+@pytest.mark.parametrize("angle", [0.045, 2, 100])
+def test_exp_of_one_large_rotation(angle):
+    eye = torch.eye(6, dtype=torch.float64)
+    turned = gk.SpecialOrthogonal(6).expmap(
+        eye, angle * (eye[0, :, None] * eye[1] - eye[1, :, None] * eye[0])
+    )
+    close(turned[0, :2], [math.cos(angle), math.sin(angle)])

@@ -46,7 +46,7 @@ def best_trace(c: Tensor) -> Tensor:
 
 
 def principal_axes(s: Tensor) -> Tensor:
-    """A rotation that makes the scatter matrix S diagonal.
+    """A rotation that makes the scatter matrix S diagonal, largest entry first.
 
     There, the short extents of a thin shape keep their digits. Results do not depend on the
     axes, so they carry no derivative.
@@ -130,6 +130,9 @@ def _jacobi(c: Tensor, symmetric: bool = False) -> tuple[Tensor, ...]:
             off, half_gap = cos * q - sin * s, 0.5 * (sin * (q + r) + cos * (s - p))
             reach = half_gap.abs() + (half_gap * half_gap + off * off).sqrt()
             along, across = _unit(reach, torch.where(half_gap < 0, -off, off))
+            if symmetric:  # largest first, so that `solver` meets the planes that vanish last
+                swap = half_gap > 0
+                along, across = torch.where(swap, -across, along), torch.where(swap, along, across)
             both = cos * along - sin * across, sin * along + cos * across
             first, second = eye[..., i : i + 1], eye[..., j : j + 1]
             d = _turned(_turned(d, i, j, along, across).mT, i, j, *both).mT

@@ -5,11 +5,13 @@ import math
 import torch
 from torch import Tensor
 
-from ..._fuse import fused, identity, matrix
+from ..._fuse import fused, identity, iterate, matrix
 from .angles import arc_ratio, dot, root, sinc, versinc
 from .procrustes import best_rotation
 from .skew import entry, trace
 from .sphere import orthonormal
+
+_SQUARINGS = 16
 
 
 def _skew(a: Tensor) -> Tensor:
@@ -22,8 +24,11 @@ def _bracket(a: Tensor, b: Tensor) -> Tensor:
 
 def _exp(a: Tensor) -> Tensor:
     if a.shape[-1] > 3:
-        finite = a.nan_to_num(0, 0, 0)
-        return torch.linalg.matrix_exp(finite.contiguous()) + (a - finite)
+        # Scaling and squaring of exp A - I. `torch.linalg.matrix_exp` loses six digits on some matrices.
+        excess = a = a * 0.5**_SQUARINGS
+        for n in range(7, 1, -1):
+            excess = a + (a @ excess) * (1 / n)
+        return identity(a) + iterate(lambda e: (None, (2 * e + e @ e,)), [excess], _SQUARINGS)[0]
     angle2 = 0.5 * dot(a, a)
     return identity(a) + sinc(angle2) * a + versinc(angle2) * (a @ a)
 
@@ -106,7 +111,7 @@ def retr(x: Tensor, u: Tensor) -> Tensor:
     return _polar(x + proju.formula(x, u))
 
 
-@fused("(n,n),(n,n)->(n,n)", widest=3)
+@fused("(n,n),(n,n)->(n,n)")
 def expmap(x: Tensor, u: Tensor) -> Tensor:
     return x @ _exp(_skew(x.mT @ u))
 
