@@ -85,7 +85,7 @@ class Classifier:
         if sequence.ndim not in (3, 4) or found[-2:] != frame:
             raise InputError(f"the model takes frames of shape {frame}, but the sequence has shape {found}")
         sequence = sequence if sequence.ndim == 4 else sequence[:, None]
-        present = has_shape(sequence).any(0)
+        present = np.asarray(has_shape(sequence).any(0))
         if not present.any():
             raise InputError("no frame holds a skeleton")
         if present[bodies:].any():

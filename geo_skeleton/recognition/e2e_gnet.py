@@ -35,6 +35,7 @@ class E2EGNet(nn.Module):
         order: "gtl-first", or "log-first" as in KShapeNet. The invariant space is always log-first,
             since a GTL before it would either be undone or break the invariance.
         head: "clinical", "action" or "pooled".
+        differences: also give the head each channel's change since the frame before.
         input_norm: batch norm on the channels that enter the head.
         gtl_manifold, gtl_spread: ``manifold`` and ``spread`` of the GTL. A spread of 0 is the identity.
     """
@@ -56,6 +57,7 @@ class E2EGNet(nn.Module):
         helmert: bool = False,
         head: str = "clinical",
         dropout: float = 0.5,
+        differences: bool = False,
         input_norm: bool = False,
         gtl_manifold: str = "so",
         gtl_spread: float = 0.3,
@@ -63,8 +65,8 @@ class E2EGNet(nn.Module):
         super().__init__()
         check_choice("tangent", tangent, ("log", "ladder", "transport", None))
         check_choice("order", order, ("gtl-first", "log-first"))
-        check_choice("input_norm", input_norm, (False, True))
-        check_choice("helmert", helmert, (False, True))
+        for name, flag in ("helmert", helmert), ("differences", differences), ("input_norm", input_norm):
+            check_choice(name, flag, (False, True))
         if tangent is None and (space != "pre-shape" or reference != 0):
             raise InputError("space and reference have no meaning without a tangent layer")
         if isinstance(reference, int) and not -num_frames <= reference < num_frames:
@@ -72,7 +74,8 @@ class E2EGNet(nn.Module):
         self.sizes = (num_frames, num_bodies, num_joints, ambient_dim)
         self.gtl_first = order == "gtl-first" and space != "invariant"
         rows = num_joints - helmert
-        channels = num_bodies * rows * ambient_dim
+        self.differences = differences
+        channels = (1 + differences) * num_bodies * rows * ambient_dim
         # The head draws first, so that for one seed it starts the same in every ablation.
         self.head = make_head(head, num_frames, channels, num_classes, dropout)
         self.project = PreShapeProjection(num_joints, ambient_dim, helmert=helmert)
@@ -108,6 +111,8 @@ class E2EGNet(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.features(x).transpose(1, 2).flatten(2)
+        if self.differences:
+            x = torch.cat([x, x.diff(dim=1, prepend=x[:, :1])], 2)
         if self.norm is not None:
             x = self.norm(x.flatten(0, 1)).view(x.shape)
         return self.head(x)

@@ -9,19 +9,26 @@ from .recipe import TRAJECTORY, Recipe, default_recipe
 
 _Rows = dict[str, dict[str, Any]]
 
-_COMMON: dict[str, Any] = {"num_frames": 32, "input_norm": True, "gtl_spread": 0.0}
-#: What ``--study select`` chooses from.
+_CLINICAL: dict[str, Any] = {"num_frames": 32, "input_norm": True, "gtl_spread": 0.0, "head": "clinical"}
+_POOLED = _CLINICAL | {"head": "pooled"}
+_ANNEALED = _POOLED | {"learning_rate": 3e-3, "cosine": True, "label_smoothing": 0.1}
+_DIFFERENCES = _ANNEALED | {"rotation": 0.15, "differences": True}
+
+#: What the study "select" chooses from: every setting that was tried.
 CANDIDATES: _Rows = {
-    f"{head} head, {label}": _COMMON | {"head": head} | change
-    for head in ("clinical", "pooled")
-    for label, change in {
-        "log at frame 1": {},
-        "log at template": {"reference": "template"},
-        "ladder": {"tangent": "ladder"},
-    }.items()
+    "clinical": _CLINICAL,
+    "clinical, template": _CLINICAL | {"reference": "template"},
+    "clinical, ladder": _CLINICAL | {"tangent": "ladder"},
+    "pooled": _POOLED,
+    "pooled, template": _POOLED | {"reference": "template"},
+    "pooled, ladder": _POOLED | {"tangent": "ladder"},
+    "pooled, turned": _POOLED | {"rotation": 0.15},
+    "pooled, annealed": _ANNEALED,
+    "pooled, annealed, turned, differences": _DIFFERENCES,
+    "pooled, annealed, turned, differences, template": _DIFFERENCES | {"reference": "template"},
 }
 #: The candidate with the best validation accuracy on UI-PRMD.
-RECOMMENDED: dict[str, Any] = {}
+RECOMMENDED = CANDIDATES["pooled, annealed"]
 
 
 def _rows(name: str, base: Recipe) -> _Rows:

@@ -22,7 +22,7 @@ VARIANTS = [
     {"tangent": "transport", "space": "shape"},
     {"order": "log-first"},
     {"reference": 5},
-    {"reference": "template", "input_norm": True, "head": "pooled"},
+    {"reference": "template", "input_norm": True, "differences": True, "head": "pooled"},
     {"space": "invariant"},
     {"helmert": True, "gtl": "nonrigid-constrained"},
     {"head": "action", "gtl_manifold": "stiefel"},
