@@ -41,6 +41,8 @@ def _plain_procrustes(x):
 
 
 def _plain_mean(x):
+    x = x - x.mean(1, keepdim=True)
+    x = x / x.norm(dim=(1, 2), keepdim=True)
     mean = x[0] + 0.01 * x[1]  # acos has no derivative at a data point.
     while True:
         mean = mean / mean.norm()
@@ -80,8 +82,8 @@ def _sample_cells(n: int, k: int, m: int) -> Iterator[Cell]:
     yield Cell(
         "TangentSpace + PCA",
         case,
-        lambda: make_pipeline(TangentSpace(), PCA(3)).fit_transform(x),
-        {"geomstats": lambda: TangentPCA(stock, 3).fit_transform(x)},
+        lambda: make_pipeline(TangentSpace(), PCA(2)).fit_transform(x),
+        {"geomstats": lambda: TangentPCA(stock, 2).fit_transform(x)},
         speedup={"geomstats": least},
     )
     if (k, m) == (25, 3):

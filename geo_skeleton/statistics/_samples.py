@@ -47,6 +47,11 @@ def unscaled(manifold: Manifold) -> Manifold:
     return unscaled(manifold.base) if isinstance(manifold, Scaled) else manifold
 
 
+def has_landmarks(manifold: Manifold) -> bool:
+    """Whether raw configurations stand for their pre-shapes."""
+    return isinstance(unscaled(manifold), PreShapeSpace | KendallShapeSpace)
+
+
 def shape_space_of(landmarks: Tensor) -> KendallShapeSpace:
     """The shape space of an ``(n, k, m)`` sample."""
     if landmarks.ndim != 3:
@@ -59,7 +64,7 @@ def shape_space_of(landmarks: Tensor) -> KendallShapeSpace:
 def checked_points(
     manifold: Manifold, points: Array, *, batched: bool = False, name: str = "specimen"
 ) -> Tensor:
-    """A sample whose items are all usable; landmarks come back as pre-shapes."""
+    """`points` as a tensor, once every item is known to be usable."""
     raw = as_tensor(points)
     axis = raw.ndim - manifold.ndim - 1
     if axis < 0 or (axis > 0 and not batched) or raw.shape[axis] == 0:
@@ -67,19 +72,18 @@ def checked_points(
             f"expected one or more points of {manifold.ndim} axes each, stacked on a new axis; "
             f"got shape {tuple(raw.shape)}"
         )
-    is_shape = isinstance(unscaled(manifold), PreShapeSpace | KendallShapeSpace)
-    sample = manifold.projx(raw) if is_shape else raw
-    if not sample.detach().sum().isfinite():
-        unusable = ~sample.isfinite().reshape(*sample.shape[: axis + 1], -1).all(-1)
-        indices = [tuple(index) for index in unusable.nonzero().tolist()]
-        if indices:
-            first = indices[0]
-            cause = (
-                "has collapsed to one point" if raw[first].isfinite().all() else "has NaN or infinite values"
-            )
-            others = f" ({len(indices) - 1} more cannot be used)" if len(indices) > 1 else ""
-            raise InputError(f"{name} {first if axis else first[0]} {cause}{others}")
-    return sample
+    if has_landmarks(manifold):
+        sizes = unscaled(manifold).centroid_size(raw.detach())
+        usable = (sizes > 0) & (sizes < torch.inf)
+    else:
+        usable = raw.isfinite().unsqueeze(-1).flatten(axis + 1).all(-1)
+    if not usable.all():
+        indices = (~usable).nonzero()
+        first = tuple(indices[0].tolist())
+        cause = "has collapsed to one point" if raw[first].isfinite().all() else "has NaN or infinite values"
+        others = f" ({len(indices) - 1} more cannot be used)" if len(indices) > 1 else ""
+        raise InputError(f"{name} {first if axis else first[0]} {cause}{others}")
+    return raw
 
 
 def checked_weights(weights: Array | None, count: int, like: Tensor) -> Tensor:

@@ -3,23 +3,26 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from geoopt import Manifold
 from torch import Tensor
 
+from .._fuse import fused, row_numbers
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace
-from ._descent import ConvergenceWarning, Descent
+from ..manifolds.formulas import sphere
+from ._descent import ConvergenceWarning, Descent, products
 from ._implicit import Field, attach_derivatives
-from ._samples import Array, checked_points, checked_weights, unscaled
+from ._samples import Array, checked_points, checked_weights, has_landmarks, unscaled
 
 __all__ = ["ConvergenceWarning", "frechet_mean"]
 
-#: (manifold, centre, points) -> minus the gradient of each point's cost at the centre.
-Pull = Callable[[Manifold, Tensor, Tensor], Tensor]
+#: (centre, points) -> minus the gradient of each point's cost at the centre.
+Pull = Callable[[Tensor, Tensor], Tensor]
 
 #: The search starts at the most central of this many specimens.
-_CANDIDATES = 16
+_CANDIDATES = 8
 
 
 def frechet_mean(
@@ -39,7 +42,8 @@ def frechet_mean(
         several local minima; the one returned does not depend on the order of the rows.
     """
     sample = checked_points(manifold, points, batched=True)
-    return centre_of(unscaled(manifold), sample, weights, lambda space, x, y: space.logmap(x, y), max_iter)
+    space = unscaled(manifold)
+    return centre_of(space, sample, weights, space.logmap, max_iter)
 
 
 def centre_of(manifold: Manifold, sample: Tensor, weights: Array | None, pull: Pull, max_iter: int) -> Tensor:
@@ -60,44 +64,51 @@ def centre_of(manifold: Manifold, sample: Tensor, weights: Array | None, pull: P
         return sample.sum(1).reshape(*batch, *point_shape)
 
     def field(centre: Tensor, points: Tensor, shares: Tensor) -> Tensor:
-        return _average(pull(manifold, centre[:, None], points), shares)
+        return _average(pull(centre.unsqueeze(1), points), shares)
 
-    rows = torch.arange(size, device=sample.device)
     with torch.no_grad():
         start, radius = _starting_point(manifold, sample.detach(), shares.detach())
         centre = _search(manifold, field, sample.detach(), shares.detach(), start, radius, max_iter)
     if torch.is_grad_enabled() and (sample.requires_grad or shares.requires_grad):
         centre = attach_derivatives(manifold, field, centre, sample, shares)
     if isinstance(manifold, KendallShapeSpace):
-        centre = _face(manifold, centre, _average(sample, shares), sample[rows, start])
+        centre = _face(manifold, centre, sample, shares, start)
     return centre.reshape((*batch, *point_shape))
 
 
 def _average(values: Tensor, shares: Tensor) -> Tensor:
-    flat = values.reshape(*shares.shape, -1)
-    return (shares[:, None] @ flat).reshape(len(values), *values.shape[2:])
+    size, count, *point_shape = values.shape
+    return shares.unsqueeze(1).bmm(values.reshape(size, count, -1)).view(size, *point_shape)
+
+
+@fused("(k,m)->()")
+def _sort_key(x: Tensor) -> Tensor:
+    """A number that tells shapes apart, whatever their poses: a mixture of the landmarks' squared radii."""
+    x = sphere.preshape(x)
+    return (x * x / (row_numbers(x) + 1.5)).sum((-2, -1), keepdim=True)
 
 
 def _starting_point(manifold: Manifold, sample: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
-    """The index of a central specimen, chosen without regard to the rows' order, and the spread around it."""
+    """A central specimen, chosen without regard to the rows' order, and the spread around it."""
     size, count = shares.shape
-    features = sample.reshape(size, count, -1)
-    mixture = torch.arange(1, features.shape[-1] + 1, dtype=sample.dtype, device=sample.device).sin()
+    like: dict = {"dtype": sample.dtype, "device": sample.device}
     if isinstance(manifold, KendallShapeSpace):
-        # The landmarks' squared radii do not depend on the specimens' orientations.
-        features = features.square()
-        mixture = mixture[: manifold.k_landmarks].repeat_interleave(manifold.ambient_dim)
-    order = (features @ mixture).argsort(-1)
+        keys = _sort_key(sample)
+    else:
+        features = sample.reshape(size, count, -1)
+        keys = features @ torch.arange(1, features.shape[-1] + 1, **like).sin()
+    order = keys.argsort(-1)
     cumulative = shares.gather(1, order).cumsum(-1)
     number = min(count, _CANDIDATES)
     # Quantiles by weight. The irrational offset keeps them off the boundaries between equal weights.
-    levels = (torch.arange(number, dtype=sample.dtype, device=sample.device) + 1 / math.e) / number
-    candidates = order.gather(1, torch.searchsorted(cumulative, levels * cumulative[:, -1:]))
+    levels = torch.linspace(1 / math.e, number - 1 + 1 / math.e, number, **like) / number
     rows = torch.arange(size, device=sample.device)
-    chosen = sample[rows[:, None], candidates]
-    spread = manifold.dist(chosen[:, :, None], chosen[:, None]).square().mean(-1).sqrt()
-    radius, best = spread.min(-1)
-    return candidates[rows, best], radius
+    chosen = sample[
+        rows[:, None], order.gather(1, torch.searchsorted(cumulative, levels * cumulative[:, -1:]))
+    ]
+    variance, best = manifold.dist2(chosen[:, :, None], chosen[:, None]).mean(-1).min(-1)
+    start = chosen[rows, best]
+    return manifold.projx(start) if has_landmarks(manifold) else start, variance.sqrt()
 
 
 def _search(
@@ -105,41 +116,45 @@ def _search(
     field: Field,
     sample: Tensor,
     shares: Tensor,
-    start: Tensor,
+    centre: Tensor,
     radius: Tensor,
     max_iter: int,
 ) -> Tensor:
-    def column(values: Tensor) -> Tensor:
-        return values.reshape(-1, *[1] * manifold.ndim)
-
-    active = torch.arange(len(sample), device=sample.device)
-    centre = sample[active, start]
-    result = centre.clone()
-    descent = Descent(manifold.inner(centre, centre).reshape(-1).abs().sqrt(), radius)
-    last = None
+    descent = Descent(np.sqrt(np.abs(products(manifold, centre, centre, centre))), radius)
+    column = (-1, *[1] * manifold.ndim)
+    active, result, best, last = np.arange(len(centre)), centre.clone(), centre, None
     for _ in range(max_iter):
         direction = field(centre, sample, shares)
-        overlap = None if last is None else manifold.inner(centre, direction, last).reshape(-1)
-        improved = descent.update(manifold.inner(centre, direction).reshape(-1), overlap)
-        result[active[improved]] = centre[improved]
-        unfinished = ~descent.converged()
-        remaining = int(unfinished.sum())
-        if remaining == 0:
+        overlap = None if last is None else products(manifold, centre, direction, last)
+        improved = descent.update(products(manifold, centre, direction, direction), overlap)
+        if improved.all():
+            best = centre
+        else:
+            best = torch.where(torch.as_tensor(improved.reshape(column), device=centre.device), centre, best)
+        unfinished = np.flatnonzero(~descent.converged())
+        if len(unfinished) == 0:
             break
-        if 2 * remaining <= len(active):  # One slow mean must not keep the whole batch at work.
+        if 2 * len(unfinished) <= len(active):  # One slow mean must not keep the whole batch at work.
+            result[active] = best
             descent.keep(unfinished)
-            active, centre, direction, sample, shares = (
-                values[unfinished] for values in (active, centre, direction, sample, shares)
+            active = active[unfinished]
+            best, centre, direction, sample, shares = (
+                values[unfinished] for values in (best, centre, direction, sample, shares)
             )
-        centre = manifold.expmap(centre, column(descent.step_size) * direction)
-        last = direction
+        steps = torch.as_tensor(descent.step_size.reshape(column), dtype=centre.dtype, device=centre.device)
+        centre, last = manifold.expmap(centre, steps * direction), direction
     descent.warn_if_short("The mean", max_iter, stacklevel=4)
+    result[active] = best
     return result
 
 
-def _face(space: KendallShapeSpace, centre: Tensor, average: Tensor, specimen: Tensor) -> Tensor:
+def _face(
+    space: KendallShapeSpace, centre: Tensor, sample: Tensor, shares: Tensor, specimen: Tensor
+) -> Tensor:
     """Choose the mean's orientation as a smooth function of the data, so that its derivatives exist."""
+    average = _average(sample, shares / space.centroid_size(sample))
+    average = average - average[:, :1]
     overlap = torch.linalg.svdvals((centre.mT @ average).detach())
     # Opposed specimens can cancel, and then their average fixes no rotation.
-    usable = overlap[:, :-1].gt(1e-6).all(-1) & overlap[:, 0].gt(1e-6)
-    return space.align(torch.where(usable[:, None, None], average, specimen), centre)
+    needed = max(min(space.k_landmarks, space.ambient_dim) - 2, 0)
+    return space.align(torch.where(overlap[:, needed, None, None] > 1e-6, average, specimen), centre)

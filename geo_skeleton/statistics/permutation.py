@@ -8,7 +8,7 @@ from geoopt import Manifold
 from torch import Tensor
 
 from ..errors import InputError
-from ._samples import Array, checked_points
+from ._samples import Array, checked_points, has_landmarks
 from .means import frechet_mean
 
 #: Permutations run together until they hold about this many coordinates.
@@ -54,6 +54,8 @@ def mean_difference_test(
     if min(sizes) < 2:
         raise InputError(f"each group needs two or more specimens, got {sizes[0]} and {sizes[1]}")
     pooled = torch.cat(groups)
+    if has_landmarks(manifold):
+        pooled = manifold.projx(pooled)
 
     def distance(*labels: np.ndarray) -> np.ndarray:
         means = [frechet_mean(manifold, pooled[rows.astype(np.int64)]) for rows in labels]

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from .._fuse import fused
 from ..errors import InputError
-from ..manifolds import KendallShapeSpace
+from ..manifolds.formulas import kendall, sphere
 from ._samples import Array, as_tensor, checked_points, shape_space_of
 from .means import centre_of
 
@@ -42,15 +43,15 @@ def generalized_procrustes(
     """
     raw = as_tensor(landmarks)
     space = shape_space_of(raw)
-    shapes = checked_points(space, raw)
-    mean = centre_of(space, shapes, weights, _procrustes_pull, max_iter)
+    mean = centre_of(space, checked_points(space, raw), weights, _procrustes_pull, max_iter)
     if mean.ndim != 2:
         raise InputError(f"expected {len(raw)} weights in a vector, one a specimen")
-    return ProcrustesAnalysis(space.align(mean, shapes), space.centroid_size(raw), mean)
+    return ProcrustesAnalysis(space.align(mean, raw), space.centroid_size(raw), mean)
 
 
-def _procrustes_pull(space: KendallShapeSpace, mean: Tensor, shapes: Tensor) -> Tensor:
-    mean = space.projx(mean)
-    aligned = space.align(mean, shapes)
-    cosine = space.inner(mean, aligned, mean, keepdim=True)
-    return aligned.addcmul(cosine, mean, value=-1) * cosine
+@fused("(k,m),(k,m)->(k,m)")
+def _procrustes_pull(mean: Tensor, shape: Tensor) -> Tensor:
+    """Minus the gradient of ½ sin²ρ: a vector of length sin ρ cos ρ towards the shape."""
+    aligned, mean = kendall.align.formula(mean, shape), sphere.preshape(mean)
+    cosine = (aligned * mean).sum((-2, -1), keepdim=True)
+    return (aligned - cosine * mean) * cosine

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import geoopt
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ._descent import Descent
+from ._descent import Descent, products
 from ._samples import Array, as_tensor, checked_points, checked_weights, unscaled
 from .means import frechet_mean
 
@@ -103,7 +104,7 @@ def _fit(
     intercept = geoopt.ManifoldParameter(start.clone(), manifold=manifold)
     slope = torch.nn.Parameter(velocity.clone())
     optimizer = geoopt.optim.RiemannianSGD([intercept, slope], lr=1.0)
-    descent = Descent(start.norm() * scores.abs().max(), radius)
+    descent = Descent(np.array([float(start.norm() * scores.abs().max())]), radius)
     best, last = (start, velocity), None
     for _ in range(max_iter):
         fitted = _shoot(manifold, intercept, manifold.proju(intercept, slope), scores)
@@ -112,13 +113,15 @@ def _fit(
         with torch.no_grad():
             point = intercept.data
             gradients = manifold.egrad2rgrad(point, euclidean.clone())
-            overlap = None if last is None else manifold.inner(point, gradients, last).sum()
-            if descent.update(manifold.inner(point, gradients).sum(), overlap):
+            overlap = None if last is None else products(manifold, point, gradients, last).sum(keepdims=True)
+            if descent.update(
+                products(manifold, point, gradients, gradients).sum(keepdims=True), overlap
+            ).all():
                 best = point.clone(), manifold.proju(point, slope.data).clone()
-            if descent.converged():
+            if descent.converged().all():
                 break
             intercept.grad, slope.grad, last = euclidean[0], gradients[1].clone(), gradients
-            optimizer.param_groups[0]["lr"] = float(descent.step_size)
+            optimizer.param_groups[0]["lr"] = descent.step_size.item()
             optimizer.step()
             slope.copy_(manifold.proju(intercept, slope))
     descent.warn_if_short("The geodesic", max_iter, stacklevel=5)
