@@ -5,10 +5,11 @@ that a later pass needs are kept in scratch memory, lanes side by side.
 """
 
 from collections import ChainMap
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import Collection, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 
 from .graph import Node, Scalar, ancestors
@@ -67,8 +68,8 @@ class _Emitter:
     def smaller(self, a: Any, b: Any) -> Any:
         return self.b.select(self.b.icmp_signed("<", a, b), a, b)
 
-    def shuffle(self, a: Any, b: Any, picks: Sequence[int]) -> Any:
-        return self.b.shuffle_vector(a, b, ir.VectorType(_I32, len(picks))([_I32(pick) for pick in picks]))
+    def shuffle(self, a: Any, b: Any, picks: Collection[int]) -> Any:
+        return self.b.shuffle_vector(a, b, ir.VectorType(_I32, len(picks))([_I32(int(p)) for p in picks]))
 
     def splat(self, integer: Any) -> Any:
         one = self.b.insert_element(self.vector(None), self.b.sitofp(integer, self.real), _I32(0))
@@ -184,15 +185,25 @@ class _Emitter:
         offset = self.b.mul(row, self.row_strides[operand])
         return [self.at(matrix, offset, self.stored) for matrix in self.matrices[operand]]
 
+    def prefetch(self) -> None:
+        """While a pass works on scratch memory, fetch a row's share of what the next lanes will likely need."""
+        b = self.b
+        for operand, matrix in enumerate([*self.program.inputs, *self.program.outputs]):
+            if matrix.long is not None:
+                share, stride = self.lanes * matrix.shape[-1], self.row_strides[operand]
+                ahead = b.add(b.mul(self.header["rows"], stride), b.mul(self.row, _INT(share)))
+                for entry in range(0, share, 64 // self.program.stored_bytes):
+                    address = self.at(self.matrices[operand][-1], b.add(ahead, _INT(entry)), self.stored)
+                    self.call("llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(2), _I32(1))
+
     def transpose(self, vectors: list[Any]) -> list[Any]:
         count, length = len(vectors), vectors[0].type.count
         if (count, length) == (4, 8):
             # LLVM does not find these eight shuffles, which stay inside each half of a register.
-            picks = [0, 8, 1, 9, 4, 12, 5, 13], [0, 1, 8, 9, 4, 5, 12, 13]
-            mixed = [
-                [self.shuffle(*vectors[i : i + 2], [p + o for p in picks[0]]) for i in (0, 2)] for o in (0, 2)
-            ]
-            rows = [self.shuffle(*pair, [p + o for p in picks[1]]) for pair in mixed for o in (0, 2)]
+            singles, doubles = np.array([0, 8, 1, 9, 4, 12, 5, 13]), np.array([0, 1, 8, 9, 4, 5, 12, 13])
+            a, b, c, d = vectors
+            mixed = [(self.shuffle(a, b, singles + o), self.shuffle(c, d, singles + o)) for o in (0, 2)]
+            rows = [self.shuffle(top, bottom, doubles + o) for top, bottom in mixed for o in (0, 2)]
             return [self.shuffle(row, row, range(half, half + 4)) for half in (0, 4) for row in rows]
         while len(vectors) > 1:
             pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
@@ -242,6 +253,8 @@ class _Emitter:
         sums = [self.variable(self.value(0.0)) for _ in totals]
         with self.count(_INT(0), self.header["rows"]) as self.row:
             kept = self.at(self.scratch, b.mul(self.row, _INT(len(self.slots))), self.vector)
+            if level == 1:
+                self.prefetch()
             for node in nodes:
                 slot, written = self.slots.get(node, (0, -1))
                 if 0 <= written < level:

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import geoopt
 import torch
@@ -25,8 +25,8 @@ class MatrixManifold(geoopt.Manifold):
     __scaling__ = geoopt.Manifold.__scaling__.copy()
     ndim = 2
     reversible = False
-    _formulas: ClassVar[Any]
-    _cdist: ClassVar[Operation]
+    _formulas: Any
+    _cdist: Operation
 
     def __init__(self, rows: int, columns: int) -> None:
         super().__init__()

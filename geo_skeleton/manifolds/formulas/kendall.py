@@ -6,13 +6,13 @@ from torch import Tensor
 from ..._fuse import careful, fused, identity
 from .angles import dot
 from .procrustes import best_rotation, principal_axes
-from .skew import needs_axes, skew_solve
-from .sphere import aim, angle, angle2, orthonormal, preshape, round_curvature, shoot, tangent
+from .skew import needs_axes, skew_solve, trace
+from .sphere import aim, angle, angle2, centre, centred, orthonormal, preshape, round_curvature, shoot, unit
 from .transport import carry_horizontally
 
 
 class Frame:
-    """A pre-shape, in its principal axes if it needs them. Where it does not, they cost nothing."""
+    """A centred shape, in its principal axes if it needs them. Where it does not, they cost nothing."""
 
     def __init__(self, x: Tensor) -> None:
         self.axes = principal_axes(x.mT @ x) if needs_axes(x.mT @ x) else identity(x)
@@ -26,8 +26,10 @@ class Frame:
         return self.x @ self.spin(self.x.mT @ u)
 
     def horizontal(self, u: Tensor) -> Tensor:
-        u = tangent(self.x, u)
-        return u - self.vertical(u)
+        u = centre(u)
+        moment = self.x.mT @ u
+        growth = trace(moment) / trace(self.x.mT @ self.x)
+        return u - self.x @ (growth * identity(u) + self.spin(moment))
 
     def enter(self, u: Tensor) -> Tensor:
         """The horizontal part of a vector, in this frame."""
@@ -38,7 +40,7 @@ class Frame:
 
 
 def fit(x: Tensor, y: Tensor, stationary: bool = False) -> Tensor:
-    """The rotation R that brings the pre-shape y R closest to the pre-shape x."""
+    """The rotation R that brings y R closest to x, both centred."""
     size = x.shape[-1]
     if size < 3 or (size == 3 and not careful(x)):
         return best_rotation(y.mT @ x, stationary)
@@ -48,8 +50,8 @@ def fit(x: Tensor, y: Tensor, stationary: bool = False) -> Tensor:
 
 def _pair(x: Tensor, y: Tensor, stationary: bool = False) -> tuple[Tensor, Tensor, bool]:
     """Both pre-shapes, aligned, and whether that puts them at an acute angle, as it does off the line."""
-    x, y = preshape(x), preshape(y)
-    return x, y @ fit(x, y, stationary), x.shape[-1] > 1
+    x, y = centred(x), centred(y)
+    return unit(x), y @ (fit(x, y, stationary) / dot(y, y).sqrt()), x.shape[-1] > 1
 
 
 @fused("(k,m),(k,m)->(m,m)")
@@ -86,13 +88,13 @@ def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 @fused("(k,m),(k,m)->(k,m)")
 def proju(x: Tensor, u: Tensor) -> Tensor:
-    frame = Frame(preshape(x))
+    frame = Frame(centred(x))
     return frame.leave(frame.enter(u))
 
 
 @fused("(k,m),(k,m)->(k,m)")
 def vertical(x: Tensor, u: Tensor) -> Tensor:
-    frame = Frame(preshape(x))
+    frame = Frame(centred(x))
     return frame.leave(frame.vertical(u @ frame.axes))
 
 

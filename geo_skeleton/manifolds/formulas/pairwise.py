@@ -50,7 +50,7 @@ class Pairwise(Operation):
         entries = result[..., 0, 0].numel() * (
             1 if xs.is_cpu and xs.shape[-1] <= 3 else xs.shape[-2:].numel()
         )
-        for rows, columns in _blocks(*result.shape[-2:], entries):
+        for rows, columns in _blocks(xs.shape[-3], ys.shape[-3], entries):
             (result[..., rows, columns],) = self.distance.compute(_block(xs, ys, rows, columns))
 
     def derive(
@@ -92,21 +92,16 @@ class _ByProducts(Pairwise):
         self.rotate = rotate
 
     def fill(self, result: Tensor, xs: Tensor, ys: Tensor) -> None:
-        if (
-            result.dim() > 2
-            or min(result.shape) < 8
-            or result.numel() < 1000
-            or not self.distance.launch([xs[0], ys[0]])
-            or xs.stride(-1) != 1
-            or ys.stride(-1) != 1
-        ):
+        large = result.dim() == 2 and min(result.shape) >= 8 and result.numel() >= 1000
+        xs, ys = xs.contiguous(), ys.contiguous()
+        if not large or not self.distance.launch([xs[0], ys[0]]):
             return super().fill(result, xs, ys)
         size = xs.shape[-1] if self.rotate else 1
         left, right = (
             sphere.projx.compute([a.double()])[0].view(len(a), -1, size).mT.contiguous() for a in (xs, ys)
         )
         margin = 0.1 if xs.dtype == torch.float64 else 1e-4
-        for rows, columns in _blocks(*result.shape, size * size):
+        for rows, columns in _blocks(len(xs), len(ys), size * size):
             a, b = left[rows], right[columns]
             grams = (a.flatten(0, 1) @ b.flatten(0, 1).T).view(len(a), size, len(b), size).transpose(1, 2)
             angles = _angle_of_gram.compute([grams])[0].to(xs.dtype)

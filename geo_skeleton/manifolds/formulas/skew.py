@@ -100,10 +100,10 @@ def breadth(s: Tensor) -> Tensor:
 
 
 def needs_axes(s: Tensor) -> bool:
-    """Whether to move to principal axes before solving with the scatter matrix S of a pre-shape."""
+    """Whether to move to principal axes before solving with the scatter matrix S."""
     size = s.shape[-1]
     if size == 3 and not careful(s):
-        doubt(breadth(s) < 1e-2)
+        doubt(breadth(s) < 1e-2 * trace(s) ** 2)
         return False
     return size >= 3
 

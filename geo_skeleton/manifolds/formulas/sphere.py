@@ -23,12 +23,17 @@ def _scaled(x: Tensor) -> tuple[Tensor, Tensor]:
         scale = x.abs().mean((-2, -1), keepdim=True).detach()
         return centre(x / torch.where(scale == 0, 1.0, scale)), scale
     x = centre(x)
-    doubt((dot(x, x) < 1e-200) | (dot(x, x) > 1e200))
+    doubt((dot(x, x) < 1e-40) | (dot(x, x) > 1e40))
     return x, torch.ones_like(dot(x, x))
 
 
+def centred(x: Tensor) -> Tensor:
+    """A multiple of the pre-shape. Work that ignores scale can start from it one pass sooner."""
+    return _scaled(x)[0]
+
+
 def preshape(x: Tensor) -> Tensor:
-    return unit(_scaled(x)[0])
+    return unit(centred(x))
 
 
 def normalise(x: Tensor) -> Tensor:
@@ -37,8 +42,9 @@ def normalise(x: Tensor) -> Tensor:
 
 
 def tangent(x: Tensor, u: Tensor) -> Tensor:
+    """`x` may have any scale."""
     u = centre(u)
-    return u - dot(x, u) * x
+    return u - (dot(x, u) / dot(x, x)) * x
 
 
 def shoot(x: Tensor, v: Tensor) -> Tensor:
@@ -119,19 +125,19 @@ def norm(u: Tensor) -> Tensor:
 
 @fused("(k,m),(k,m)->(k,m)")
 def proju(x: Tensor, u: Tensor) -> Tensor:
-    return tangent(preshape(x), u)
+    return tangent(centred(x), u)
 
 
 @fused("(k,m),(k,m)->(k,m)")
 def expmap(x: Tensor, u: Tensor) -> Tensor:
-    x = preshape(x)
-    return shoot(x, tangent(x, u))
+    x = centred(x)
+    return shoot(unit(x), tangent(x, u))
 
 
 @fused("(k,m),(k,m)->(k,m)")
 def retr(x: Tensor, u: Tensor) -> Tensor:
-    x = preshape(x)
-    return unit(x + tangent(x, u))
+    x = centred(x)
+    return unit(unit(x) + tangent(x, u))
 
 
 @fused("(k,m),(k,m)->(k,m)")
@@ -157,8 +163,7 @@ def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 @fused("(k,m),(k,m),(k,m)->(k,m)")
 def transp(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-    x = preshape(x)
-    return carry(x, preshape(y), tangent(x, v))
+    return carry(preshape(x), preshape(y), tangent(centred(x), v))
 
 
 @fused("(k,m),(k,m),(k,m),(k,m)->(k,m)")
