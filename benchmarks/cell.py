@@ -30,3 +30,5 @@ class Cell:
     threads: int | None = None
     #: Long jobs are timed once, with no warm-up.
     once: bool = False
+    #: Ours returns its own seconds, measured in another process.
+    self_timed: bool = False
