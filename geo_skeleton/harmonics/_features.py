@@ -19,7 +19,7 @@ _MAX_DEGREE = 256
 
 @cache
 def _operation(formula: Callable[..., Tensor], signature: str, **settings: int | str) -> Fused:
-    name = f"{formula.__module__}.{formula.__name__}{settings}"
+    name = "_".join([f"{formula.__module__}.{formula.__name__}", *map(str, settings.values())])
     widest = 3 if int(settings.get("max_degree", 0)) <= _COMPILED_DEGREE else 0
     return fused(signature, name=name, widest=widest, double=False)(partial(formula, **settings))
 

@@ -221,3 +221,10 @@ def test_the_power_spectrum_is_invariant_under_every_rotation(seed, degree):
 def test_bad_arguments_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_torch_compile_agrees():
+    x = normal(4, 3).requires_grad_()
+    eager, compiled = local_harmonics(x), torch.compile(local_harmonics, backend="aot_eager")(x)
+    close(compiled, eager)
+    close(*(torch.autograd.grad(y.sum(), x) for y in (compiled, eager)))

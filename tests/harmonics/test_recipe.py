@@ -177,3 +177,15 @@ def test_table_4_on_a_generated_ntu_120_folder(tmp_path):
 def test_a_bad_setting_is_named_in_one_line(setting, tmp_path, capsys):
     assert main(["harmonics", "--study", "features", "--out", str(tmp_path), *TINY, "--set", setting]) == 1
     assert setting.partition("=")[0] in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_streams_trained_apart_are_evaluated_as_an_ensemble(tmp_path, capsys):
+    checkpoints = []
+    for stream in ("joint", "bone"):
+        checkpoints += ["--checkpoint", str(tmp_path / stream)]
+        options = ["--model", "ctr-gcn", "--set", "features=lshr", "--set", f"stream={stream}", *TINY]
+        assert main(["train", *options, *checkpoints[-2:]]) == 0
+    assert main(["evaluate", *checkpoints]) == 0
+    report = capsys.readouterr().out
+    assert "| ensemble |" in report
+    assert "MFLOP" in report
