@@ -14,7 +14,7 @@ _POOLED = _CLINICAL | {"head": "pooled"}
 _ANNEALED = _POOLED | {"learning_rate": 3e-3, "cosine": True, "label_smoothing": 0.1}
 _DIFFERENCES = _ANNEALED | {"rotation": 0.15, "differences": True}
 
-#: What the study "select" chooses from: every setting that was tried.
+#: What the study "select" chooses from.
 CANDIDATES: _Rows = {
     "clinical": _CLINICAL,
     "clinical, template": _CLINICAL | {"reference": "template"},
