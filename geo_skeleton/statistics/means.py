@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ Pull = Callable[[Tensor, Tensor], Tensor]
 
 #: The search starts at the most central of this many specimens.
 _CANDIDATES = 8
+#: Pulls are summed in blocks of about this many numbers, which stay in cache, or of 1024 rows.
+_BLOCK = 2**17
 
 
 def frechet_mean(
@@ -64,7 +67,11 @@ def centre_of(manifold: Manifold, sample: Tensor, weights: Array | None, pull: P
         return sample.sum(1).reshape(*batch, *point_shape)
 
     def field(centre: Tensor, points: Tensor, shares: Tensor) -> Tensor:
-        return _average(pull(centre.unsqueeze(1), points), shares)
+        centre, rows = centre.unsqueeze(1), max(1024, _BLOCK // max(1, centre.numel()))
+        if rows >= count:
+            return _average(pull(centre, points), shares)
+        blocks = zip(points.split(rows, 1), shares.split(rows, 1), strict=True)
+        return reduce(torch.add, (_average(pull(centre, block), share) for block, share in blocks))
 
     with torch.no_grad():
         start, radius = _starting_point(manifold, sample.detach(), shares.detach())

@@ -160,3 +160,11 @@ def test_import_is_light():
         "print(*{'sklearn', 'numba', 'matplotlib', 'geomstats', 'scipy.stats'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_large_samples_are_summed_in_blocks_with_nothing_lost():
+    points, weights = cloud(20000, 5, 3).requires_grad_(), noise(20000).exp()
+    mean = frechet_mean(SPACE, points, weights)
+    assert (weights @ SPACE.logmap(mean, points).flatten(1) / weights.sum()).norm() < 1e-14
+    (gradient,) = torch.autograd.grad(mean[0].square().sum(), points)
+    assert gradient.flatten(1).any(1).all()
