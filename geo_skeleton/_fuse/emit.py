@@ -7,12 +7,12 @@ that a later pass needs are kept in scratch memory, lanes side by side.
 from collections import ChainMap
 from collections.abc import Collection, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 
-from .graph import Node, Scalar, ancestors
+from .graph import Node, Scalar, ancestors, loop_parts
 from .program import HEADER, Program
 
 _INT, _I32, _BIT, _POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(1), ir.PointerType()
@@ -27,6 +27,12 @@ def emit(program: Program, symbol: str) -> str:
     return str(_Emitter(program, symbol).module)
 
 
+class _Loop(NamedTuple):
+    state: list[Any]
+    tape: Any = None
+    turns: Any = None
+
+
 class _Emitter:
     def __init__(self, program: Program, symbol: str) -> None:
         self.program, self.lanes = program, program.lanes
@@ -38,6 +44,7 @@ class _Emitter:
         self.function.attributes.add("nounwind")
         self.b = ir.IRBuilder(self.function.append_basic_block())
         self.values: MutableMapping[Any, Any] = {}
+        self.unwound = {node.args[0] for node in program.nodes if node.op == "unwind"}
         self.passes, self.slots = _schedule(program)
         self.header = {name: self.read(self.plan(i)) for i, name in enumerate(HEADER)}
         self.share_out()
@@ -58,10 +65,13 @@ class _Emitter:
             ir.Function(self.module, ir.FunctionType(returns, [arg.type for arg in args]), name)
         return self.b.call(self.module.globals[name], args)
 
-    def variable(self, start: Any) -> Any:
+    def room(self, kind: Any, count: int | None = None) -> Any:
         with self.b.goto_entry_block():
             self.b.position_at_start(self.b.block)
-            cell = self.b.alloca(start.type)
+            return self.b.alloca(kind, count)
+
+    def variable(self, start: Any) -> Any:
+        cell = self.room(start.type)
         self.b.store(start, cell)
         return cell
 
@@ -278,8 +288,8 @@ class _Emitter:
 
     def evaluate(self, node: Node) -> Any:
         b, op = self.b, node.op
-        if op == "loop":
-            return self.loop(node)
+        if op in ("loop", "unwind"):
+            return self.loop(node) if op == "loop" else self.unwind(node)
         args = [self.value(arg) for arg in node.args]
         if op in _ARITHMETIC:
             return getattr(b, _ARITHMETIC[op])(*args, flags=["contract"])
@@ -296,7 +306,7 @@ class _Emitter:
             case "detach" | "atan2":
                 return args[-1]
             case "result":
-                return args[0][node.data]
+                return args[0].state[node.data]
             case "entry":
                 return self.load(node.data[0], _INT(node.data[1]), node.data[2])
             case "row_entry":
@@ -307,26 +317,44 @@ class _Emitter:
                 return self.splat(self.header["rows"])
         raise NotImplementedError(op)
 
-    def loop(self, node: Node) -> list[Any]:
+    def turn(self, loop: Node, cells: list[Any], live: Any, also: Sequence[Scalar] = ()) -> None:
         """A lane that has finished keeps its state, so no item's result depends on its neighbours."""
-        b, (more, *rest) = self.b, node.args
-        size = len(rest) // 3
-        start, carries, stepped = rest[:size], rest[size : 2 * size], rest[2 * size :]
-        cells = [self.variable(self.value(value)) for value in start]
-        running, turns = self.variable(self.value(True)), self.variable(_INT(node.data))
+        _, carries, stepped = loop_parts(loop)
+        self.values.update({carry: self.b.load(cell) for carry, cell in zip(carries, cells, strict=True)})
+        for inner in ancestors([*also, *stepped], stop=lambda node: node.depth <= loop.depth):
+            if inner.depth == loop.depth + 1 and inner.op != "carry":
+                self.values[inner] = self.evaluate(inner)
+        for cell, old, new in zip(cells, carries, stepped, strict=True):
+            self.b.store(self.b.select(live, self.value(new), self.value(old)), cell)
+
+    def loop(self, node: Node) -> _Loop:
+        b, more = self.b, node.args[0]
+        cells = [self.variable(self.value(value)) for value in loop_parts(node)[0]]
+        running, turns = self.variable(self.value(True)), self.variable(_INT(0))
+        # What a backward pass needs of each turn: the lanes still running, and the state.
+        record = ir.LiteralStructType([self.mask, *[self.vector] * len(cells)])
+        tape = self.room(record, node.data) if node in self.unwound else None
         with self.repeat() as go_on_if:
-            state, live = [b.load(cell) for cell in cells], b.load(running)
-            self.values.update(zip(carries, state, strict=True))
-            for inner in ancestors([more, *stepped], stop=lambda n: n.depth <= node.depth):
-                if inner.depth == node.depth + 1 and inner.op != "carry":
-                    self.values[inner] = self.evaluate(inner)
-            for cell, old, new in zip(cells, state, stepped, strict=True):
-                b.store(b.select(live, self.value(new), old), cell)
-            live, left = b.and_(live, self.value(more)), b.sub(b.load(turns), _INT(1))
+            live, done = b.load(running), b.load(turns)
+            for field, cell in enumerate([running, *cells] if tape else ()):
+                b.store(b.load(cell), b.gep(tape, [done, _I32(field)]))
+            self.turn(node, cells, live, also=[more])
+            live, done = b.and_(live, self.value(more)), b.add(done, _INT(1))
             b.store(live, running)
-            b.store(left, turns)
-            go_on_if(b.and_(self.any_lane(live), b.icmp_signed(">", left, _INT(0))))
-        return [b.load(cell) for cell in cells]
+            b.store(done, turns)
+            go_on_if(b.and_(self.any_lane(live), b.icmp_signed("<", done, _INT(node.data))))
+        return _Loop([b.load(cell) for cell in cells], tape, b.load(turns))
+
+    def unwind(self, node: Node) -> _Loop:
+        b, forward = self.b, self.value(node.args[0])
+        cells = [self.variable(self.value(value)) for value in loop_parts(node)[0]]
+        carries = loop_parts(node.args[0])[1]  # type: ignore[arg-type]
+        with self.count(_INT(0), forward.turns) as undone:
+            turn = b.sub(b.sub(forward.turns, _INT(1)), undone)
+            live, *state = (b.load(b.gep(forward.tape, [turn, _I32(n)])) for n in range(1 + len(carries)))
+            self.values.update(zip(carries, state, strict=True))
+            self.turn(node, cells, live)
+        return _Loop([b.load(cell) for cell in cells])
 
 
 def _spans(columns: int) -> Iterator[range]:

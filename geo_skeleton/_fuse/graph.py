@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 Scalar: TypeAlias = "Node | float"
@@ -45,6 +45,20 @@ class Graph:
             self.nodes[key] = Node(self, op, args, data)
         return self.nodes[key]
 
+    def loop(
+        self, op: str, start: Sequence[Scalar], turn: Callable[..., Any], limit: int | None
+    ) -> list[Node]:
+        """The state after repeating ``control, state = turn(state)``.
+
+        For a "loop", the control says whether to go on. An "unwind" visits the turns of the loop
+        that is its control, last first, and its body may use that loop's body.
+        """
+        self.depth += 1
+        carries = [self.node("carry", data=len(self.nodes)) for _ in start]
+        control, stepped = turn(carries)
+        self.depth -= 1
+        return loop_results(self.node(op, control, *start, *carries, *stepped, data=limit))
+
 
 class Node:
     __slots__ = ("args", "data", "depth", "graph", "index", "level", "op", "per_row")
@@ -65,7 +79,7 @@ class Node:
                 self.level = max(self.level, arg.level)
         if op == "total":
             self.per_row, self.level = False, self.level + 1
-        if op == "loop":
+        if op in ("loop", "unwind"):
             self.depth = graph.depth
 
     def __repr__(self) -> str:
@@ -99,6 +113,16 @@ class Node:
 
     __radd__ = __add__
     __rmul__ = __mul__
+
+
+def loop_parts(loop: Node) -> tuple[Any, Any, Any]:
+    """The state at the start, the nodes that stand for it in a turn, and the state after that turn."""
+    size = len(loop.args) // 3
+    return loop.args[1 : 1 + size], loop.args[1 + size : 1 + 2 * size], loop.args[1 + 2 * size :]
+
+
+def loop_results(loop: Node) -> list[Node]:
+    return [loop.graph.node("result", loop, data=index) for index in range(len(loop.args) // 3)]
 
 
 def _rank(value: Scalar) -> float:

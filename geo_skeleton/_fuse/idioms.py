@@ -81,12 +81,8 @@ def _record_loop(step: Callable[..., Any], state: Sequence[Traced], limit: int) 
         parts = np.split(np.array(values, object), np.cumsum([part.entries.size for part in state]))
         return tuple(Traced(graph, p.reshape(s.entries.shape)) for p, s in zip(parts, state, strict=False))
 
-    start = flat(state)
-    graph.depth += 1
-    carries = [graph.node("carry", data=len(graph.nodes)) for _ in start]
-    more, stepped = step(*shaped(carries))
-    graph.depth -= 1
-    loop = graph.node(
-        "loop", True if more is None else more.entries.item(), *start, *carries, *flat(stepped), data=limit
-    )
-    return shaped([graph.node("result", loop, data=index) for index in range(len(start))])
+    def turn(carries: list[Any]) -> tuple[Any, list[Any]]:
+        more, stepped = step(*shaped(carries))
+        return True if more is None else more.entries.item(), flat(stepped)
+
+    return shaped(graph.loop("loop", flat(state), turn, limit))

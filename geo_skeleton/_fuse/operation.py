@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from . import autograd
-from .reverse import UntraceableError, traced_gradients
+from .reverse import traced_gradients
 from .signature import Signature
 from .traced import Traced
 
@@ -148,7 +148,7 @@ class Fused(Operation):
             for core in self.signature.inputs
         )
         build = partial(self._build, shapes, tensors[0].element_size())
-        return Launch(self.signature, tensors, build) if build(False) else None
+        return Launch(self.signature, tensors, build)
 
     def _build(self, shapes: tuple[tuple[int | None, int], ...], itemsize: int, careful: bool) -> Any:
         key = (shapes, itemsize, careful)
@@ -156,11 +156,8 @@ class Fused(Operation):
             from .native import Kernel
             from .program import Program
 
-            try:
-                program = Program(self.results, shapes, itemsize, 8 if self.double else itemsize, careful)
-                self._kernels[key] = program, Kernel(program)
-            except UntraceableError:
-                self._kernels[key] = None
+            program = Program(self.results, shapes, itemsize, 8 if self.double else itemsize, careful)
+            self._kernels[key] = program, Kernel(program)
         return self._kernels[key]
 
 

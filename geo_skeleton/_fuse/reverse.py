@@ -1,16 +1,12 @@
 """Reverse-mode differentiation of a scalar graph."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from .graph import Node, Scalar, ancestors, apply, select, total
+from .graph import Node, Scalar, ancestors, apply, loop_parts, loop_results, select, total
 from .traced import Traced
-
-
-class UntraceableError(Exception):
-    """The computation has no kernel and must run on tensors."""
 
 
 def _atan2(g: Scalar, _: Node, y: Scalar, x: Scalar, __: Scalar) -> tuple[Scalar, ...]:
@@ -36,9 +32,15 @@ _RULES: dict[str, Callable[..., tuple[Scalar, ...]]] = {
 }
 
 
-def _pull_back(seeds: Sequence[tuple[Scalar, Scalar, bool]], leaves: Sequence[Node]) -> list[Scalar]:
-    """Gradients at the leaves. A seed is a result, its cotangent, and whether it stands in every row."""
-    nodes = ancestors((result for result, _, _ in seeds), stop=lambda node: node.op == "detach")
+def _pull_back(
+    seeds: Sequence[tuple[Scalar, Scalar, bool]], leaves: Sequence[Node], depth: int = 0
+) -> list[Scalar]:
+    """Gradients at the leaves, through the nodes at one depth of loops.
+
+    A seed is a result, its cotangent, and whether it stands in every row.
+    """
+    results = [result for result, _, _ in seeds]
+    nodes = ancestors(results, stop=lambda node: node.op == "detach" or node.depth < depth)
     active = set(leaves)
     for node in nodes:
         if not active.isdisjoint(node.args):
@@ -54,14 +56,36 @@ def _pull_back(seeds: Sequence[tuple[Scalar, Scalar, bool]], leaves: Sequence[No
         return sent[node, False] + (rows if node.per_row else total(node.graph, rows))
 
     for node in reversed(nodes):
-        if node not in active or not node.args or (g := gradient(node)) == 0:
+        if node not in active or node.depth != depth or not node.args or node.op == "result":
             continue
-        if node.op not in _RULES:
-            raise UntraceableError(node.op)
-        for arg, share in zip(node.args, _RULES[node.op](g, node, *node.args), strict=True):
+        shares: Iterable[tuple[Scalar, Scalar]] = ()
+        if node.op == "loop":
+            shares = _unwind(node, [gradient(result) for result in loop_results(node)], active)
+        elif (g := gradient(node)) != 0:
+            shares = zip(node.args, _RULES[node.op](g, node, *node.args), strict=True)
+        for arg, share in shares:
             if arg in active:
                 sent[arg, node.per_row] += share
     return [gradient(leaf) for leaf in leaves]
+
+
+def _unwind(loop: Node, cotangents: list[Scalar], active: set[Node]) -> Iterable[tuple[Scalar, Scalar]]:
+    """A second loop runs the turns backward. It gathers shares for the start and for what the body reads."""
+    if all(cotangent == 0 for cotangent in cotangents):
+        return ()
+    start, carries, stepped = loop_parts(loop)
+    body = ancestors(stepped, stop=lambda node: node.depth <= loop.depth)
+    used = {*stepped, *(arg for node in body for arg in node.args)}
+    read = sorted((node for node in active & used if node.depth <= loop.depth), key=lambda node: node.index)
+
+    def turn(state: list[Node]) -> tuple[Scalar, list[Scalar]]:
+        seeds = [(value, seed, False) for value, seed in zip(stepped, state, strict=False)]
+        shares = _pull_back(seeds, [*carries, *read], loop.depth + 1)
+        sums = [0.0] * len(carries) + state[len(carries) :]
+        return loop, [before + share for before, share in zip(sums, shares, strict=True)]
+
+    shares = loop.graph.loop("unwind", [*cotangents, *[0.0] * len(read)], turn, None)
+    return zip([*start, *read], shares, strict=True)
 
 
 def traced_gradients(

@@ -47,6 +47,7 @@ def test_rotation_logs_up_to_a_half_turn(n, angle):
     y = x @ axes @ torch.from_numpy(scipy.linalg.expm(generator)) @ axes.mT
     close(group.dist(x, y), np.linalg.norm(generator))
     close(group.expmap(x, group.logmap(x, y)), y)
+    close(group.expmap(x.float(), group.logmap(x.float(), y.float())), y, 1e-6)
 
 
 @pytest.mark.usefixtures("route")
@@ -93,8 +94,8 @@ def test_cdist_batches_and_gradients(manifold):
 
 
 @pytest.mark.usefixtures("route")
-@pytest.mark.parametrize("k, m", [(3, 3), (3, 4), (6, 4), (3, 7)])
-@pytest.mark.parametrize("thinness", [1e-2, 1e-4, 1e-7])
+@pytest.mark.parametrize("k, m", [(3, 3), (3, 4), (6, 4), (3, 6), (3, 7)])
+@pytest.mark.parametrize("thinness", [1, 1e-2, 1e-4, 1e-7])
 def test_transport_between_turned_copies_of_a_thin_shape(k, m, thinness):
     space = gk.KendallShapeSpace(k, m)
     axes, turn, _ = sample(gk.SpecialOrthogonal(m), 100)

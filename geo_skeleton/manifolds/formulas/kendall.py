@@ -15,7 +15,7 @@ class Frame:
     """A centred shape, in its principal axes if it needs them. Where it does not, they cost nothing."""
 
     def __init__(self, x: Tensor) -> None:
-        self.axes = principal_axes(x.mT @ x) if needs_axes(x.mT @ x) else identity(x)
+        self.axes = principal_axes(x) if needs_axes(x.mT @ x) else identity(x)
         self.x = x @ self.axes
 
     def spin(self, b: Tensor) -> Tensor:

@@ -45,15 +45,15 @@ def best_trace(c: Tensor) -> Tensor:
     return dot(best_rotation(c, stationary=True), c)
 
 
-def principal_axes(s: Tensor) -> Tensor:
-    """A rotation that makes the scatter matrix S diagonal, largest entry first.
+def principal_axes(x: Tensor) -> Tensor:
+    """A rotation onto the axes of a centred shape, longest first.
 
     There, the short extents of a thin shape keep their digits. Results do not depend on the
     axes, so they carry no derivative.
     """
-    if is_traced(s):
-        return _jacobi(s.detach(), symmetric=True)[0]
-    axes = torch.linalg.eigh(s.detach().nan_to_num(0, 0, 0)).eigenvectors.flip(-1)
+    if is_traced(x):
+        return _jacobi((x.mT @ x).detach(), symmetric=True)[0]
+    axes = torch.linalg.svd(x.detach().nan_to_num(0, 0, 0), full_matrices=x.shape[-2] < x.shape[-1]).Vh.mT
     return _turn_last_column(axes, torch.linalg.det(axes))
 
 

@@ -63,7 +63,8 @@ def _log(r: Tensor) -> Tensor:
 def _spectral_log(r: Tensor) -> Tensor:
     """An eigendecomposition gives the value. Each Newton step from it makes one more derivative exact."""
     eye = identity(r)
-    fixed = torch.where(dot(r, r).isfinite(), r.detach(), eye)
+    # Rotations that came as float32 are not orthogonal enough for what follows.
+    fixed = best_rotation(torch.where(dot(r, r).isfinite(), r.detach(), eye))
     # At a half-turn, a nudge within the space that is reversed pairs up its eigenvectors.
     _, chords, axes = torch.linalg.svd(eye + fixed)
     reversed_space = axes.mT @ ((chords[..., None] < 1e-14) * axes)

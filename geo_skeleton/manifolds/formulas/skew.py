@@ -113,7 +113,10 @@ class _SkewSolve(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, s: Tensor, b: Tensor, floor: float) -> Tensor:
-        values, axes = torch.linalg.eigh(s.nan_to_num(0, 0, 0))
+        # Axes that a shape does not span become exact zeros, or `eigh` would lift them over the floor.
+        share = s / trace(s)
+        empty = (share * (identity(s) + share)).abs().sum(-1, keepdim=True) < SINGULAR
+        values, axes = torch.linalg.eigh(torch.where(empty | empty.mT, 0.0, s).nan_to_num(0, 0, 0))
         sums = values.unsqueeze(-1) + values.unsqueeze(-2)
         inverses = torch.where(sums > floor * trace(s), 1 / sums, 0 * trace(s)) * (1 - identity(s))
         turned = axes.mT @ b @ axes

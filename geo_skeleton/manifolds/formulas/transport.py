@@ -28,8 +28,9 @@ def carry_horizontally(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         return v - (x + y) @ ((trace(product) * identity(x) + product - product.mT) / (1 + dot(x, y)))
     axes = identity(x)
     at_x, at_y = x.mT @ x, y.mT @ y
-    if needs_axes(thinner := torch.where(breadth(at_x) < breadth(at_y), at_x, at_y)):
-        axes = principal_axes(thinner)
+    x_is_thinner = breadth(at_x) < breadth(at_y)
+    if needs_axes(torch.where(x_is_thinner, at_x, at_y)):
+        axes = principal_axes(torch.where(x_is_thinner, x, y))
     x, y, v = x @ axes, y @ axes, v @ axes
     early, late = _spin_integrals(x, y, v.mT @ (y - x))
     return (carry(x, y, v, acute=True) + x @ hat(early, size) + y @ hat(late, size)) @ axes.mT
