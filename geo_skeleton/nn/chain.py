@@ -5,8 +5,9 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from .._fuse import Fused, fused
-from ..manifolds.formulas.sphere import aim, carry, unit
+from .._fuse import Fused, doubt, fused
+from ..manifolds.formulas.angles import dot
+from ..manifolds.formulas.sphere import aim, carry, centred, unit
 from ._checks import check_shape
 from ._gaps import bridge_gaps
 from .learned import DistortionMinimization, GeometricTransform
@@ -44,16 +45,15 @@ def tangent_features(
     stepwise, by_joint, weight = isinstance(tangent, Transport), alpha.shape[1] > 1, gtl.weight
 
     def run(frames: Tensor) -> Tensor:
-        frames = project.manifold.projx(frames)
-        base = tangent.base_point(frames).unsqueeze(-3)
+        base = project.manifold.projx(tangent.base_point(frames)).unsqueeze(-3)
         if isinstance(tangent.reference, str):
             turn = torch.eye(x.shape[-1], dtype=x.dtype, device=x.device)
         else:
             turn = weight[tangent.reference]
-        pairs = [base, turn, frames, weight]
+        pairs = [frames, weight]
         if stepwise:
             pairs += [_previous(frames), _previous(weight)]
-        return _kernel(stepwise, by_joint)(alpha, *pairs)
+        return _kernel(stepwise, by_joint)(alpha, base, turn, *pairs)
 
     return bridge_gaps(run, x)
 
@@ -62,12 +62,18 @@ def _previous(x: Tensor) -> Tensor:
     return torch.cat([x[..., :1, :, :], x[..., :-1, :, :]], -3)
 
 
+def _transformed(x: Tensor, weight: Tensor) -> Tensor:
+    x = centred(x) @ weight
+    doubt((dot(x, x) < 1e-20) | (dot(x, x) > 1e20))  # the kernel may work in float32
+    return unit(x)
+
+
 @cache
 def _kernel(stepwise: bool, by_joint: bool) -> Fused:
-    def formula(alpha: Tensor, *pairs: Tensor) -> Tensor:
-        base, now, *before = (unit(x @ w) for x, w in zip(pairs[::2], pairs[1::2], strict=True))
+    def formula(alpha: Tensor, base: Tensor, turn: Tensor, *pairs: Tensor) -> Tensor:
+        base = unit(base @ turn)
+        now, *before = map(_transformed, pairs[::2], pairs[1::2])
         return alpha * (carry(before[0], base, aim(before[0], now)) if stepwise else aim(base, now))
 
     signature = ("(k,1)" if by_joint else "(1,1)") + ",(k,m),(m,m)" * (2 + stepwise) + "->(k,m)"
-    # Its input is already projected, so the input's own precision is enough.
     return fused(signature, name=f"{__name__}.kernel{stepwise:d}{by_joint:d}", double=False)(formula)

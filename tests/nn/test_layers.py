@@ -121,6 +121,15 @@ def test_the_fused_kernel_equals_the_layers_in_value_and_gradient(tangent, dml, 
     torch.testing.assert_close(*(torch.autograd.grad(v, [x, *layers.parameters()], seed) for v in results))
 
 
+@pytest.mark.parametrize("scale", [1e-30, 1e-15, 1e15, 1e30])
+def test_the_fused_kernel_takes_any_unit_in_float32(scale):
+    layers = nn.PreShapeProjection(K), nn.GeometricTransform(T, K), nn.LogMap(K), None
+    x, seed = motion(2).float(), motion(2, seed=1).float()
+    results = nn.tangent_features(scale * x, *layers), nn.tangent_features(x, *layers)
+    torch.testing.assert_close(*results)
+    torch.testing.assert_close(*(torch.autograd.grad(v, layers[1].weight, seed) for v in results))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
