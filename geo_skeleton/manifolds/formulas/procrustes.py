@@ -28,7 +28,7 @@ def best_rotation(c: Tensor, stationary: bool = False) -> Tensor:
         rotation = _markley(c.detach())
     else:
         right, left = _jacobi(c.detach())
-        rotation = left @ right.mT
+        rotation = _straightened(left @ right.mT)
     if stationary:
         return rotation
     # One Newton step polishes the closed form, and its derivative is that of the maximiser.
@@ -52,7 +52,7 @@ def principal_axes(x: Tensor) -> Tensor:
     axes, so they carry no derivative.
     """
     if is_traced(x):
-        return _jacobi((x.mT @ x).detach(), symmetric=True)[0]
+        return _straightened(_jacobi((x.mT @ x).detach(), symmetric=True)[0])
     axes = torch.linalg.svd(x.detach().nan_to_num(0, 0, 0), full_matrices=x.shape[-2] < x.shape[-1]).Vh.mT
     return _turn_last_column(axes, torch.linalg.det(axes))
 
@@ -100,10 +100,14 @@ def _largest_root(c: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
 
 
 def _markley(c: Tensor) -> Tensor:
-    """Markley's closed form for the attitude problem, then one step toward orthogonality."""
+    """Markley's closed form for the attitude problem."""
     value, kappa, zeta, cofactors = _largest_root(c)
-    rotation = ((kappa + dot(c, c)) * c + value * cofactors - c @ (c.mT @ c)) / zeta
-    return rotation - 0.5 * (rotation @ (rotation.mT @ rotation - identity(c)))
+    return _straightened(((kappa + dot(c, c)) * c + value * cofactors - c @ (c.mT @ c)) / zeta)
+
+
+def _straightened(r: Tensor) -> Tensor:
+    """One Newton step toward orthogonality, which clears the rounding that a rotation has gathered."""
+    return r - 0.5 * (r @ (r.mT @ r - identity(r)))
 
 
 def _turned(a: Tensor, i: int, j: int, cos: Tensor, sin: Tensor) -> Tensor:
@@ -124,7 +128,7 @@ def _jacobi(c: Tensor, symmetric: bool = False) -> tuple[Tensor, ...]:
         more = entry(eye, 0, 0) < 0
         for i, j in planes(size):
             p, q, r, s = entry(d, i, i), entry(d, i, j), entry(d, j, i), entry(d, j, j)
-            slack = q.abs() + r.abs() + ((p + s).abs() - (p + s))
+            slack = q.abs() + r.abs() + (0.0 if symmetric else (p + s).abs() - (p + s))
             more = more | (slack > 1e-15 * (p.abs() + s.abs()) + 1e-40)
             cos, sin = (entry(eye, 0, 0), entry(eye, 0, 1)) if symmetric else _best_turn(p, q, r, s)
             off, half_gap = cos * q - sin * s, 0.5 * (sin * (q + r) + cos * (s - p))
