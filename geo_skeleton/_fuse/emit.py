@@ -1,21 +1,15 @@
-"""LLVM code for a scalar graph, with one item in each SIMD lane.
+"""LLVM code for a scalar graph, with one item in each SIMD lane."""
 
-Sums over the long axis that do not wait on each other share a pass over the rows. Row values
-that a later pass needs are kept in scratch memory, lanes side by side.
-"""
-
-from collections import ChainMap
-from collections.abc import Collection, Iterator, MutableMapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from llvmlite import ir
 
+from .builder import BIT, I32, INT, POINTER, Builder
 from .graph import Node, Scalar, ancestors, loop_parts
 from .program import HEADER, Program
+from .schedule import schedule
 
-_INT, _I32, _BIT, _POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(1), ir.PointerType()
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _LOGIC = {"and": "and_", "or": "or_", "not": "not_", "neg": "fneg"}
 _CONDITIONS = ("<", "<=", "==", "and", "or", "not")
@@ -33,87 +27,24 @@ class _Loop(NamedTuple):
     turns: Any = None
 
 
-class _Emitter:
+class _Emitter(Builder):
     def __init__(self, program: Program, symbol: str) -> None:
+        super().__init__(symbol)
         self.program, self.lanes = program, program.lanes
         self.stored = ir.DoubleType() if program.stored_bytes == 8 else ir.FloatType()
         self.real = ir.DoubleType() if program.working_bytes == 8 else ir.FloatType()
-        self.vector, self.mask = ir.VectorType(self.real, self.lanes), ir.VectorType(_BIT, self.lanes)
-        self.module = ir.Module()
-        self.function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), [_POINTER]), symbol)
-        self.function.attributes.add("nounwind")
-        self.b = ir.IRBuilder(self.function.append_basic_block())
-        self.values: MutableMapping[Any, Any] = {}
+        self.vector, self.mask = ir.VectorType(self.real, self.lanes), ir.VectorType(BIT, self.lanes)
         self.unwound = {node.args[0] for node in program.nodes if node.op == "unwind"}
-        self.passes, self.slots = _schedule(program)
+        self.passes, self.slots = schedule(program)
         self.header = {name: self.read(self.plan(i)) for i, name in enumerate(HEADER)}
         self.share_out()
 
-    # Small pieces of LLVM.
-
     def plan(self, index: Any) -> Any:
-        return self.at(self.function.args[0], _INT(index) if isinstance(index, int) else index, _INT)
-
-    def at(self, pointer: Any, index: Any, element: Any) -> Any:
-        return self.b.gep(pointer, [index], source_etype=element)
-
-    def read(self, pointer: Any, kind: Any = _INT, align: int = 8) -> Any:
-        return self.b.load(pointer, typ=kind, align=align)
-
-    def call(self, name: str, returns: Any, *args: Any) -> Any:
-        if name not in self.module.globals:
-            ir.Function(self.module, ir.FunctionType(returns, [arg.type for arg in args]), name)
-        return self.b.call(self.module.globals[name], args)
-
-    def room(self, kind: Any, count: int | None = None) -> Any:
-        with self.b.goto_entry_block():
-            self.b.position_at_start(self.b.block)
-            return self.b.alloca(kind, count)
-
-    def variable(self, start: Any) -> Any:
-        cell = self.room(start.type)
-        self.b.store(start, cell)
-        return cell
-
-    def smaller(self, a: Any, b: Any) -> Any:
-        return self.b.select(self.b.icmp_signed("<", a, b), a, b)
-
-    def shuffle(self, a: Any, b: Any, picks: Collection[int]) -> Any:
-        return self.b.shuffle_vector(a, b, ir.VectorType(_I32, len(picks))([_I32(int(p)) for p in picks]))
+        return self.at(self.function.args[0], INT(index) if isinstance(index, int) else index, INT)
 
     def splat(self, integer: Any) -> Any:
-        one = self.b.insert_element(self.vector(None), self.b.sitofp(integer, self.real), _I32(0))
+        one = self.b.insert_element(self.vector(None), self.b.sitofp(integer, self.real), I32(0))
         return self.shuffle(one, one, [0] * self.lanes)
-
-    def any_lane(self, mask: Any) -> Any:
-        bits = ir.IntType(self.lanes)
-        return self.b.icmp_unsigned("!=", self.b.bitcast(mask, bits), bits(0))
-
-    @contextmanager
-    def count(self, start: Any, stop: Any, step: int = 1) -> Iterator[Any]:
-        counter = self.variable(start)
-        with self.repeat() as go_on_if:
-            index = self.b.load(counter)
-            go_on_if(self.b.icmp_signed("<", index, stop))
-            yield index
-            self.b.store(self.b.add(index, _INT(step)), counter)
-
-    @contextmanager
-    def repeat(self) -> Iterator[Any]:
-        top, end = self.function.append_basic_block(), self.function.append_basic_block()
-
-        def go_on_if(condition: Any) -> None:
-            body = self.function.append_basic_block()
-            self.b.cbranch(condition, body, end)
-            self.b.position_at_end(body)
-
-        self.b.branch(top)
-        self.b.position_at_end(top)
-        outer, self.values = self.values, ChainMap({}, self.values)
-        yield go_on_if
-        self.values = outer
-        self.b.branch(top)
-        self.b.position_at_end(end)
 
     # Items.
 
@@ -121,18 +52,18 @@ class _Emitter:
         """Each thread takes chunks of items until none is left."""
         b, header = self.b, self.header
         width = self.lanes * self.program.working_bytes
-        size = b.add(b.mul(header["rows"], _INT(len(self.slots) * width)), _INT(64))
-        memory = self.call("malloc", _POINTER, size)
-        address = b.ptrtoint(memory, _INT)
-        self.scratch = self.at(memory, b.and_(b.neg(address), _INT(63)), ir.IntType(8))
-        with b.if_then(b.icmp_unsigned("!=", address, _INT(0))), self.repeat() as go_on_if:
+        size = b.add(b.mul(header["rows"], INT(len(self.slots) * width)), INT(64))
+        memory = self.call("malloc", POINTER, size)
+        address = b.ptrtoint(memory, INT)
+        self.scratch = self.at(memory, b.and_(b.neg(address), INT(63)), ir.IntType(8))
+        with b.if_then(b.icmp_unsigned("!=", address, INT(0))), self.repeat() as go_on_if:
             first = b.atomic_rmw("add", self.plan(HEADER.index("taken")), header["chunk"], "monotonic")
             go_on_if(b.icmp_signed("<", first, header["count"]))
             stop = self.smaller(b.add(first, header["chunk"]), header["count"])
             with self.count(first, stop, self.lanes) as start:
                 # Spare lanes repeat the last item.
-                last = b.sub(stop, _INT(1))
-                self.locate([self.smaller(b.add(start, _INT(lane)), last) for lane in range(self.lanes)])
+                last = b.sub(stop, INT(1))
+                self.locate([self.smaller(b.add(start, INT(lane)), last) for lane in range(self.lanes)])
                 self.compute()
                 self.report_doubt(b.sub(stop, start))
         self.call("free", ir.VoidType(), memory)
@@ -143,22 +74,22 @@ class _Emitter:
         b, program = self.b, self.program
         inputs, operands = len(program.inputs), len(program.inputs) + len(program.outputs)
         cells = [self.variable(position) for position in positions]
-        with b.if_then(b.icmp_unsigned("!=", self.header["items"], _INT(0))):
+        with b.if_then(b.icmp_unsigned("!=", self.header["items"], INT(0))):
             for cell, position in zip(cells, positions, strict=True):
-                b.store(self.read(self.at(b.inttoptr(self.header["items"], _POINTER), position, _INT)), cell)
+                b.store(self.read(self.at(b.inttoptr(self.header["items"], POINTER), position, INT)), cell)
         self.items = [b.load(cell) for cell in cells]
 
-        offsets = [[self.variable(_INT(0)) for _ in cells] for _ in range(inputs)]
+        offsets = [[self.variable(INT(0)) for _ in cells] for _ in range(inputs)]
 
         def advance(record: Any, indices: list[Any]) -> None:
             for number, lanes in enumerate(offsets):
-                stride = self.read(self.plan(b.add(record, _INT(1 + number))))
+                stride = self.read(self.plan(b.add(record, INT(1 + number))))
                 for offset, index in zip(lanes, indices, strict=True):
                     b.store(b.add(b.load(offset), b.mul(index, stride)), offset)
 
-        axes = _INT(len(HEADER) + operands + inputs)
-        with self.count(_INT(1), self.header["axes"]) as axis:
-            record = b.add(axes, b.mul(axis, _INT(1 + inputs)))
+        axes = INT(len(HEADER) + operands + inputs)
+        with self.count(INT(1), self.header["axes"]) as axis:
+            record = b.add(axes, b.mul(axis, INT(1 + inputs)))
             size, rests = self.read(self.plan(record)), [b.load(cell) for cell in cells]
             advance(record, [b.urem(rest, size) for rest in rests])
             for cell, rest in zip(cells, rests, strict=True):
@@ -169,10 +100,10 @@ class _Emitter:
         self.row_strides = [self.read(self.plan(len(HEADER) + operands + n)) for n in range(inputs)]
         for output in program.outputs:
             rows, columns = output.entries.shape
-            size = b.mul(_INT(rows) if output.long is None else self.header["rows"], _INT(columns))
+            size = b.mul(INT(rows) if output.long is None else self.header["rows"], INT(columns))
             starts.append([b.mul(item, size) for item in self.items])
-            self.row_strides.append(_INT(columns))
-        bases = [self.read(self.plan(len(HEADER) + number), _POINTER) for number in range(operands)]
+            self.row_strides.append(INT(columns))
+        bases = [self.read(self.plan(len(HEADER) + number), POINTER) for number in range(operands)]
         self.matrices = [
             [self.at(base, start, self.stored) for start in lanes]
             for base, lanes in zip(bases, starts, strict=True)
@@ -184,10 +115,10 @@ class _Emitter:
         b, doubt = self.b, self.value(self.program.doubt)
         with b.if_then(self.any_lane(doubt), likely=False):
             for lane, item in enumerate(self.items):
-                live = b.icmp_signed("<", _INT(lane), live_lanes)
-                with b.if_then(b.and_(live, b.extract_element(doubt, _I32(lane)))):
-                    place = b.atomic_rmw("add", self.plan(HEADER.index("doubted")), _INT(1), "monotonic")
-                    b.store(item, self.at(b.inttoptr(self.header["doubts"], _POINTER), place, _INT))
+                live = b.icmp_signed("<", INT(lane), live_lanes)
+                with b.if_then(b.and_(live, b.extract_element(doubt, I32(lane)))):
+                    place = b.atomic_rmw("add", self.plan(HEADER.index("doubted")), INT(1), "monotonic")
+                    b.store(item, self.at(b.inttoptr(self.header["doubts"], POINTER), place, INT))
 
     # Rows move between memory, where an item's entries are adjacent, and lanes.
 
@@ -196,29 +127,15 @@ class _Emitter:
         return [self.at(matrix, offset, self.stored) for matrix in self.matrices[operand]]
 
     def prefetch(self) -> None:
-        """While a pass works on scratch memory, fetch a row's share of what the next lanes will likely need."""
+        """While a pass works on scratch memory, fetch part of what the next lanes will likely need."""
         b = self.b
         for operand, matrix in enumerate([*self.program.inputs, *self.program.outputs]):
             if matrix.long is not None:
                 share, stride = self.lanes * matrix.shape[-1], self.row_strides[operand]
-                ahead = b.add(b.mul(self.header["rows"], stride), b.mul(self.row, _INT(share)))
+                ahead = b.add(b.mul(self.header["rows"], stride), b.mul(self.row, INT(share)))
                 for entry in range(0, share, 64 // self.program.stored_bytes):
-                    address = self.at(self.matrices[operand][-1], b.add(ahead, _INT(entry)), self.stored)
-                    self.call("llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(2), _I32(1))
-
-    def transpose(self, vectors: list[Any]) -> list[Any]:
-        count, length = len(vectors), vectors[0].type.count
-        if (count, length) == (4, 8):
-            # LLVM does not find these eight shuffles, which stay inside each half of a register.
-            singles, doubles = np.array([0, 8, 1, 9, 4, 12, 5, 13]), np.array([0, 1, 8, 9, 4, 5, 12, 13])
-            a, b, c, d = vectors
-            mixed = [(self.shuffle(a, b, singles + o), self.shuffle(c, d, singles + o)) for o in (0, 2)]
-            rows = [self.shuffle(top, bottom, doubles + o) for top, bottom in mixed for o in (0, 2)]
-            return [self.shuffle(row, row, range(half, half + 4)) for half in (0, 4) for row in rows]
-        while len(vectors) > 1:
-            pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
-            vectors = [self.shuffle(a, b, range(2 * a.type.count)) for a, b in pairs]
-        return [self.shuffle(vectors[0], vectors[0], range(j, count * length, length)) for j in range(length)]
+                    address = self.at(self.matrices[operand][-1], b.add(ahead, INT(entry)), self.stored)
+                    self.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(2), I32(1))
 
     def load(self, operand: int, row: Any, column: int) -> Any:
         span = next(span for span in _spans(self.program.inputs[operand].shape[-1]) if column in span)
@@ -227,7 +144,7 @@ class _Emitter:
         key = (operand, row.get_reference(), span)
         if key not in self.values:
             kind, align = ir.VectorType(self.stored, len(span)), self.program.stored_bytes
-            addresses = [self.at(a, _INT(span.start), self.stored) for a in self.row_addresses(operand, row)]
+            addresses = [self.at(a, INT(span.start), self.stored) for a in self.row_addresses(operand, row)]
             self.values[key] = self.transpose([self.read(a, kind, align) for a in addresses])
         value = self.values[key][column - span.start]
         return value if self.stored == self.real else self.b.fpext(value, self.vector)
@@ -239,7 +156,7 @@ class _Emitter:
         addresses = self.row_addresses(operand, row)
         for span in _spans(len(columns)):
             for address, part in zip(addresses, self.transpose(columns[span.start : span.stop]), strict=True):
-                self.b.store(part, self.at(address, _INT(span.start), self.stored), self.program.stored_bytes)
+                self.b.store(part, self.at(address, INT(span.start), self.stored), self.program.stored_bytes)
 
     # Arithmetic.
 
@@ -256,24 +173,24 @@ class _Emitter:
                 self.pass_over_rows(level, totals, row_nodes, stores)
         for operand, output in outputs:
             for row, entries in enumerate(output.entries if output.long is None else ()):
-                self.store(operand, _INT(row), entries)
+                self.store(operand, INT(row), entries)
 
     def pass_over_rows(self, level: int, totals: list[Node], nodes: list[Node], stores: list[Any]) -> None:
         b = self.b
         sums = [self.variable(self.value(0.0)) for _ in totals]
-        with self.count(_INT(0), self.header["rows"]) as self.row:
-            kept = self.at(self.scratch, b.mul(self.row, _INT(len(self.slots))), self.vector)
+        with self.count(INT(0), self.header["rows"]) as self.row:
+            kept = self.at(self.scratch, b.mul(self.row, INT(len(self.slots))), self.vector)
             if level == 1:
                 self.prefetch()
             for node in nodes:
                 slot, written = self.slots.get(node, (0, -1))
                 if 0 <= written < level:
                     kind = self.mask if node.op in _CONDITIONS else self.vector
-                    self.values[node] = self.read(self.at(kept, _INT(slot), self.vector), kind, 16)
+                    self.values[node] = self.read(self.at(kept, INT(slot), self.vector), kind, 16)
                 else:
                     self.values[node] = self.evaluate(node)
                     if written == level:
-                        b.store(self.values[node], self.at(kept, _INT(slot), self.vector), 16)
+                        b.store(self.values[node], self.at(kept, INT(slot), self.vector), 16)
             for cell, node in zip(sums, totals, strict=True):
                 b.store(b.fadd(b.load(cell), self.value(node.args[0]), flags=["contract"]), cell)
             for operand, entries in stores:
@@ -308,7 +225,7 @@ class _Emitter:
             case "result":
                 return args[0].state[node.data]
             case "entry":
-                return self.load(node.data[0], _INT(node.data[1]), node.data[2])
+                return self.load(node.data[0], INT(node.data[1]), node.data[2])
             case "row_entry":
                 return self.load(node.data[0], self.row, node.data[1])
             case "row_number":
@@ -330,28 +247,28 @@ class _Emitter:
     def loop(self, node: Node) -> _Loop:
         b, more = self.b, node.args[0]
         cells = [self.variable(self.value(value)) for value in loop_parts(node)[0]]
-        running, turns = self.variable(self.value(True)), self.variable(_INT(0))
+        running, turns = self.variable(self.value(True)), self.variable(INT(0))
         # What a backward pass needs of each turn: the lanes still running, and the state.
         record = ir.LiteralStructType([self.mask, *[self.vector] * len(cells)])
         tape = self.room(record, node.data) if node in self.unwound else None
         with self.repeat() as go_on_if:
             live, done = b.load(running), b.load(turns)
             for field, cell in enumerate([running, *cells] if tape else ()):
-                b.store(b.load(cell), b.gep(tape, [done, _I32(field)]))
+                b.store(b.load(cell), b.gep(tape, [done, I32(field)]))
             self.turn(node, cells, live, also=[more])
-            live, done = b.and_(live, self.value(more)), b.add(done, _INT(1))
+            live, done = b.and_(live, self.value(more)), b.add(done, INT(1))
             b.store(live, running)
             b.store(done, turns)
-            go_on_if(b.and_(self.any_lane(live), b.icmp_signed("<", done, _INT(node.data))))
+            go_on_if(b.and_(self.any_lane(live), b.icmp_signed("<", done, INT(node.data))))
         return _Loop([b.load(cell) for cell in cells], tape, b.load(turns))
 
     def unwind(self, node: Node) -> _Loop:
         b, forward = self.b, self.value(node.args[0])
         cells = [self.variable(self.value(value)) for value in loop_parts(node)[0]]
         carries = loop_parts(node.args[0])[1]  # type: ignore[arg-type]
-        with self.count(_INT(0), forward.turns) as undone:
-            turn = b.sub(b.sub(forward.turns, _INT(1)), undone)
-            live, *state = (b.load(b.gep(forward.tape, [turn, _I32(n)])) for n in range(1 + len(carries)))
+        with self.count(INT(0), forward.turns) as undone:
+            turn = b.sub(b.sub(forward.turns, INT(1)), undone)
+            live, *state = (b.load(b.gep(forward.tape, [turn, I32(n)])) for n in range(1 + len(carries)))
             self.values.update(zip(carries, state, strict=True))
             self.turn(node, cells, live)
         return _Loop([b.load(cell) for cell in cells])
@@ -364,37 +281,3 @@ def _spans(columns: int) -> Iterator[range]:
         while columns - start >= length:
             yield range(start, start + length)
             start += length
-
-
-def _is_cheap(node: Node) -> bool:
-    """Whether redoing a node costs less than keeping it: one quick step from another row value."""
-    rows = [arg for arg in node.args if isinstance(arg, Node) and arg.per_row]
-    return len(rows) == 1 and node.op in ("add", "sub", "mul", "neg", "detach", "<", "<=", "==")
-
-
-def _schedule(program: Program) -> tuple[list[tuple[list[Node], list[Node]]], dict[Node, tuple[int, int]]]:
-    """For each pass, its sums and row values. For each kept value, its slot and the pass that fills it."""
-    last = max((node.level for node in program.nodes), default=0)
-    passes = []
-    slots: dict[Node, tuple[int, int]] = {}
-    known: dict[Node, int] = {}
-
-    def redo(node: Node) -> bool:
-        if node not in known:
-            return True
-        source = [arg for arg in node.args if isinstance(arg, Node) and arg.per_row]
-        return node not in slots and _is_cheap(node) and source[0] in slots
-
-    for level in range(last + 1):
-        totals = [node for node in program.nodes if node.op == "total" and node.level == level + 1]
-        roots = [node.args[0] for node in totals]
-        if level == last:
-            roots = [entry for out in program.outputs if out.long is not None for entry in out.entries[0]]
-        fresh = ancestors(roots, stop=lambda node: not node.per_row or not redo(node))
-        wanted = {*roots, *(arg for node in fresh for arg in node.args)}.difference(fresh)
-        reused = [node for node in known if node in wanted]
-        for node in reused:
-            slots.setdefault(node, (len(slots), known[node]))
-        known |= {node: level for node in fresh if node not in known}
-        passes.append((totals, [*reused, *fresh]))
-    return passes, slots

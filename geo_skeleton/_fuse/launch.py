@@ -23,32 +23,37 @@ class Launch:
         self, signature: Signature, tensors: Sequence[Tensor], build: Callable[[bool], tuple[Program, Kernel]]
     ) -> None:
         batch, sizes = signature.bind(tensors)
-        self.build, self.dtype = build, tensors[0].dtype
+        self.build = build
         program, self.kernel = build(False)
         self.shapes, self.count, self.doubts = (
             signature.result_shapes(batch, sizes),
             math.prod(batch),
             program.doubts,
         )
-        rows = sizes.get("k", 0)
+        self.copied = [n for n, x in enumerate(tensors) if not _is_readable(x, signature.inputs[n])]
+        rows, ranks = sizes.get("k", 0), [len(core) for core in signature.inputs]
         self.cost = program.cost(rows)
-        axes, self.layout = program.plan(batch, tensors, [len(core) for core in signature.inputs])
+        axes, self.layout = program.plan(batch, self._readable(tensors), ranks)
         self.settings = [program.lanes * (1 + _CHUNK_COST // (program.lanes * self.cost)), rows, axes]
 
     def __call__(
         self, tensors: Sequence[Tensor], items: Tensor | None = None, results: list[Tensor] | None = None
     ) -> list[Tensor]:
         """With `items`, only those positions of the flattened batch are computed, into `results`."""
-        results = results or [torch.empty(shape, dtype=self.dtype, device="cpu") for shape in self.shapes]
+        tensors = self._readable(tensors) if self.copied else tensors
+        results = results or [tensors[0].new_empty(shape) for shape in self.shapes]
         count, chosen = (self.count, 0) if items is None else (len(items), items.data_ptr())
-        words = [*self.settings, *[x.data_ptr() for x in (*tensors, *results)], *self.layout]
-        if not self.doubts:
-            self._run(self.kernel, count, chosen, 0, words)
-            return results
-        doubts = torch.empty(count, dtype=torch.int64, device="cpu")
-        if doubted := self._run(self.kernel, count, chosen, doubts.data_ptr(), words):
-            self._run(self.build(True)[1], doubted, doubts.data_ptr(), 0, words)
+        words = [*self.settings, *map(Tensor.data_ptr, (*tensors, *results)), *self.layout]
+        doubts = array("q", bytes(8 * count * self.doubts))
+        if doubted := self._run(self.kernel, count, chosen, doubts.buffer_info()[0], words):
+            self._run(self.build(True)[1], doubted, doubts.buffer_info()[0], 0, words)
         return results
+
+    def _readable(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        return [
+            x.clone(memory_format=torch.contiguous_format) if n in self.copied else x
+            for n, x in enumerate(tensors)
+        ]
 
     def _run(self, kernel: Kernel, count: int, items: int, doubts: int, words: list[int]) -> int:
         plan = array("q", [0, 0, count, items, doubts, *words])
@@ -59,3 +64,8 @@ class Launch:
         if plan[_TAKEN] < count:
             raise MemoryError("no room for a kernel's scratch memory")
         return plan[_DOUBTED]
+
+
+def _is_readable(x: Tensor, core: tuple[str, ...]) -> bool:
+    """Whether memory holds the tensor's values as they are, each row in one piece."""
+    return (not core or x.stride(-1) == 1 or x.shape[-1] == 1) and not x.is_neg() and not x._is_zerotensor()

@@ -18,6 +18,7 @@ import torch
 
 from .program import Program
 
+_CODE_GENERATOR = ("builder.py", "emit.py", "native.py", "program.py", "schedule.py")
 _lock = threading.Lock()
 _process = os.getpid()
 
@@ -66,9 +67,6 @@ def _toolchain() -> tuple[Any, Any, str]:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     emitter = b"".join(Path(__file__).with_name(name).read_bytes() for name in _CODE_GENERATOR)
     return machine, engine, f"{llvmlite.__version__} {machine.triple} {cpu} {features} {emitter!r}"
-
-
-_CODE_GENERATOR = ("emit.py", "native.py", "program.py")
 
 
 def _object_code(program: Program, symbol: str, machine: Any) -> bytes:

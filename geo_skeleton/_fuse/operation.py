@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .launch import Launch
 
 Formula = Callable[..., Any]
+_stored = torch._C._has_storage
 
 
 class Operation:
@@ -106,7 +107,7 @@ class Fused(Operation):
     ) -> None:
         super().__init__(name, signature, formula)
         self.widest, self.double, self.order = widest, double, order
-        self._launches: dict[tuple[Any, ...], Launch | None] = {}
+        self._launches: dict[tuple[Any, ...], Any] = {}
         self._kernels: dict[tuple[Any, ...], Any] = {}
 
     def derive(
@@ -117,24 +118,24 @@ class Fused(Operation):
         return Fused(name, signature, formula, widest, self.double, self.order + 1)
 
     def compute(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        tensors = [
-            x if _is_readable(x, core) else _readable(x)
-            for x, core in zip(tensors, self.signature.inputs, strict=True)
-        ]
         if launch := self.launch(tensors):
             return launch(tensors)
         return self.on_tensors(tensors, torch.float64 if self.double else tensors[0].dtype)
 
     def launch(self, tensors: Sequence[Tensor]) -> Launch | None:
-        """The kernels for tensors of this layout, whose rows must be contiguous, if there are any."""
-        key = tuple([(x.shape, x.stride(), x.dtype, x.is_cpu and torch._C._has_storage(x)) for x in tensors])
-        try:
-            return self._launches[key]
-        except KeyError:
+        """The kernels for tensors of this layout, if there are any."""
+        key = tuple(
+            [
+                (x.shape, x.stride(), x.dtype, x.is_neg() or x._is_zerotensor(), x.is_cpu and _stored(x))
+                for x in tensors
+            ]
+        )
+        launch = self._launches.get(key, False)
+        if launch is False:
             if len(self._launches) > 256:
                 self._launches.clear()
             launch = self._launches[key] = self._prepare(tensors) if all(part[-1] for part in key) else None
-            return launch
+        return launch
 
     def _prepare(self, tensors: Sequence[Tensor]) -> Launch | None:
         from .launch import Launch
@@ -159,15 +160,6 @@ class Fused(Operation):
             program = Program(self.results, shapes, itemsize, 8 if self.double else itemsize, careful)
             self._kernels[key] = program, Kernel(program)
         return self._kernels[key]
-
-
-def _is_readable(x: Tensor, core: tuple[str, ...]) -> bool:
-    """Whether memory holds the tensor's values as they are, each row in one piece."""
-    return (not core or x.stride()[-1:] == (1,)) and not x.is_neg() and not x._is_zerotensor()
-
-
-def _readable(x: Tensor) -> Tensor:
-    return x.clone(memory_format=torch.contiguous_format)
 
 
 def fused(

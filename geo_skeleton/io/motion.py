@@ -37,6 +37,6 @@ def read_motion(path: StrPath, *, ambient_dim: int | None = None) -> Motion:
             return read_c3d(path)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"{path}: reading it needs {error.name}; pip install 'geo-skeleton[motion]'"
+            f"{path}: reading it needs {error.name}; pip install '.[motion]' in the checkout"
         ) from None
     raise InputError(f"{path}: not a motion file; the known suffixes are {', '.join(MOTION_SUFFIXES)}")

@@ -93,7 +93,6 @@ class _ByProducts(Pairwise):
 
     def fill(self, result: Tensor, xs: Tensor, ys: Tensor) -> None:
         large = result.dim() == 2 and min(result.shape) >= 8 and result.numel() >= 1000
-        xs, ys = xs.contiguous(), ys.contiguous()
         if not large or not self.distance.launch([xs[0], ys[0]]):
             return super().fill(result, xs, ys)
         size = xs.shape[-1] if self.rotate else 1
