@@ -1,4 +1,4 @@
-"""Time the suites, print their tables, and exit with 1 if a target is missed. Run from the repository root."""
+"""Time the suites, print their tables, and exit with 1 if a target is missed."""
 
 import argparse
 import pkgutil

@@ -64,7 +64,8 @@ def hardware() -> str:
         except PackageNotFoundError:
             continue
     machine = f"{os.cpu_count()} cores of an {name[1] if name else platform.processor()}"
-    return f"Measured on {machine}, {platform.system()}, Python {platform.python_version()}, {', '.join(versions)}."
+    software = ", ".join([platform.system(), f"Python {platform.python_version()}", *versions])
+    return f"Measured on {machine}, {software}."
 
 
 def replace_section(name: str, text: str) -> None:

@@ -7,7 +7,7 @@ import torch
 
 from .cell import Call, Cell
 
-_BUDGET, _LONG = 0.15, 1.0
+_BUDGET, _LONG = 0.1, 0.3
 
 
 class Times(NamedTuple):

@@ -98,7 +98,7 @@ def cell(
         return _peers.with_backward(function, inputs) if backward else partial(function, *inputs)
 
     peers: dict[str, Call] = {}
-    entries = case.n * case.k * case.m
+    entries = case.n ** (2 if name == "cdist" else 1) * case.k * case.m
     if entries <= (50_000 if name in _SLOW else 1e7) or name in ("logmap", "dist"):
         peers |= _peers.geomstats(kind, name, inputs, backward)
     if name not in _SLOW or entries <= 1e6:

@@ -61,7 +61,7 @@ def _geomstats_operations(backend: str, kind: str, k: int, m: int) -> dict[str, 
         "logmap": lambda x, y: metric.log(y, x),
         "dist": metric.dist,
         "dist2": metric.squared_dist,
-        "cdist": metric.dist_broadcast,
+        "cdist": lambda xs, ys: metric.dist_broadcast(xs, ys[1:]),  # equal counts would be paired off
         "geodesic": lambda x, y: metric.exp(0.3 * metric.log(y, x), x),
         "transp": lambda x, y, v: metric.parallel_transport(v, x, end_point=y),
         "pole_ladder": lambda x, y, v: ladder(x, y, v, "pole", 1),

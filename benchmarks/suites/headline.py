@@ -3,6 +3,7 @@
 Ours take raw landmarks and normalise them inside the timed call; the peers need pre-shapes and get them.
 morphomatics runs under `jit` and `vmap`. Its transport is a ten-rung pole ladder, that of geomstats is 100
 steps of RK4, and our `transp` is accurate to rounding. Both ladders of the `pole_ladder` row have ten rungs.
+geomstats' distance matrices have one column fewer, since it would pair off two sets of equal size.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`SpecialOrthogonal`, beside geomstats and roma, and an optimizer step beside geoopt's two Stiefel manifolds.
+"""`SpecialOrthogonal`, beside geomstats and roma, and an optimizer step beside geoopt's Stiefel manifolds.
 
 roma works on rotation vectors, so its log and exp skip the change to and from tangent matrices.
 """

@@ -104,7 +104,7 @@ def _cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'geo-skeleton[cluster]'") from None
+        raise InputError("--scheduler needs Dask: pip install '.[cluster]' in the checkout") from None
     with Client(address), joblib.parallel_config(backend="dask"):
         yield
 

@@ -100,9 +100,11 @@ class _ByProducts(Pairwise):
             sphere.projx.compute([a.double()])[0].view(len(a), -1, size).mT.contiguous() for a in (xs, ys)
         )
         margin = 0.1 if xs.dtype == torch.float64 else 1e-4
+        products = left.new_empty(0)  # kept between blocks, since fresh pages cost as much as the product
         for rows, columns in _blocks(len(xs), len(ys), size * size):
             a, b = left[rows], right[columns]
-            grams = (a.flatten(0, 1) @ b.flatten(0, 1).T).view(len(a), size, len(b), size).transpose(1, 2)
+            torch.mm(a.flatten(0, 1), b.flatten(0, 1).T, out=products.resize_(0))
+            grams = products.view(len(a), size, len(b), size).transpose(1, 2)
             angles = _angle_of_gram.compute([grams])[0].to(xs.dtype)
             unsure = np.flatnonzero(np.abs(angles.numpy() - np.pi / 2) > np.pi / 2 - margin)
             if len(unsure):
