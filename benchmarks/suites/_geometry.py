@@ -99,9 +99,15 @@ def cell(
 
     peers: dict[str, Call] = {}
     entries = case.n ** (2 if name == "cdist" else 1) * case.k * case.m
-    if entries <= (50_000 if name in _SLOW else 1e7) or name in ("logmap", "dist"):
+    if kind == "SpecialOrthogonal" and name in ("logmap", "dist", "transp", "cdist"):
+        affordable = entries <= 1000  # geomstats takes milliseconds for each matrix logarithm
+    elif name in _SLOW:
+        affordable = entries <= 10_000
+    else:
+        affordable = entries <= 1e7 and case.k * case.n <= 300_000
+    if affordable:
         peers |= _peers.geomstats(kind, name, inputs, backward)
-    if name not in _SLOW or entries <= 1e6:
+    if name not in _SLOW or (entries <= 1e6 and case.k < 1000):
         peers |= _peers.morphomatics(kind, name, inputs, backward)
     peers |= {label: call(*job) for label, job in (others(name, inputs) if others else {}).items()}
     if speedup is None:

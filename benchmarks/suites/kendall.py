@@ -2,7 +2,7 @@
 
 "Backward" is the forward and the backward pass. "Broadcast" has one base point, "strided" takes every other
 item of a larger array, and "thin" shapes are a thousand times longer than wide, so all take the careful
-kernel. A peer is left out where it lacks the operation or would take minutes.
+kernel. A peer is left out where it lacks the operation or would take many seconds.
 """
 
 from collections.abc import Iterator
@@ -16,11 +16,11 @@ CASES = {
     Case(1): ALL,
     Case(100): f"{ALL} cdist",
     Case(): ALL,
-    Case(10**5): "logmap dist",
-    Case(10**6): "projx proju expmap logmap dist",
+    Case(10**5): "logmap",
+    Case(10**6): "projx expmap logmap dist",
     Case(k=3): MAIN,
-    Case(1, k=5000): MAIN,
-    Case(100, k=5000): "proju expmap logmap dist",
+    Case(1, k=5000): "proju expmap logmap transp",
+    Case(100, k=5000): "expmap logmap",
     Case(1, k=3, m=2): MAIN,
     Case(m=2): MAIN,
     Case(200, m=2): "cdist",

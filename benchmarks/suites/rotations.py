@@ -1,6 +1,7 @@
 """`SpecialOrthogonal`, beside geomstats and roma, and an optimizer step beside geoopt's Stiefel manifolds.
 
 roma works on rotation vectors, so its log and exp skip the change to and from tangent matrices.
+geomstats is left out where it would take many seconds.
 """
 
 from collections.abc import Iterator, Sequence

@@ -186,11 +186,11 @@ class _Emitter(Builder):
                 slot, written = self.slots.get(node, (0, -1))
                 if 0 <= written < level:
                     kind = self.mask if node.op in _CONDITIONS else self.vector
-                    self.values[node] = self.read(self.at(kept, INT(slot), self.vector), kind, 16)
+                    self.values[node] = self.read(self.at(kept, INT(slot), self.vector), kind, 4)
                 else:
                     self.values[node] = self.evaluate(node)
                     if written == level:
-                        b.store(self.values[node], self.at(kept, INT(slot), self.vector), 16)
+                        b.store(self.values[node], self.at(kept, INT(slot), self.vector), 4)
             for cell, node in zip(sums, totals, strict=True):
                 b.store(b.fadd(b.load(cell), self.value(node.args[0]), flags=["contract"]), cell)
             for operand, entries in stores:

@@ -1,6 +1,8 @@
 """Running a formula's kernels on CPU tensors of one layout."""
 
+import ctypes
 import math
+import mmap
 from array import array
 from collections.abc import Callable, Sequence
 
@@ -13,6 +15,7 @@ from .signature import Signature
 
 # In arithmetic steps: the work that pays for waking a thread, and that a thread takes at a time.
 _THREAD_COST, _CHUNK_COST = 150_000, 60_000
+_LARGE = 32 << 20
 _TAKEN, _DOUBTED = HEADER.index("taken"), HEADER.index("doubted")
 
 
@@ -30,6 +33,7 @@ class Launch:
             math.prod(batch),
             program.doubts,
         )
+        self.large = any(math.prod(shape) * program.stored_bytes >= _LARGE for shape in self.shapes)
         self.copied = [n for n, x in enumerate(tensors) if not _is_readable(x, signature.inputs[n])]
         rows, ranks = sizes.get("k", 0), [len(core) for core in signature.inputs]
         self.cost = program.cost(rows)
@@ -42,6 +46,8 @@ class Launch:
         """With `items`, only those positions of the flattened batch are computed, into `results`."""
         tensors = self._readable(tensors) if self.copied else tensors
         results = results or [tensors[0].new_empty(shape) for shape in self.shapes]
+        for result in results if self.large else ():
+            _ask_for_huge_pages(result)
         count, chosen = (self.count, 0) if items is None else (len(items), items.data_ptr())
         words = [*self.settings, *map(Tensor.data_ptr, (*tensors, *results)), *self.layout]
         doubts = array("q", bytes(8 * count * self.doubts))
@@ -64,6 +70,13 @@ class Launch:
         if plan[_TAKEN] < count:
             raise MemoryError("no room for a kernel's scratch memory")
         return plan[_DOUBTED]
+
+
+def _ask_for_huge_pages(x: Tensor) -> None:
+    """As NumPy does. On small pages, a large result takes longer to map than to compute."""
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        start = ctypes.c_void_p(x.data_ptr() - x.data_ptr() % mmap.PAGESIZE)
+        ctypes.CDLL(None).madvise(start, ctypes.c_size_t(x.nbytes), mmap.MADV_HUGEPAGE)
 
 
 def _is_readable(x: Tensor, core: tuple[str, ...]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -140,7 +141,7 @@ class Fused(Operation):
     def _prepare(self, tensors: Sequence[Tensor]) -> Launch | None:
         from .launch import Launch
 
-        _, sizes = self.signature.bind(tensors)
+        batch, sizes = self.signature.bind(tensors)
         unrolled = [size for axis, size in sizes.items() if axis.isalpha() and axis != "k"]
         if max(unrolled, default=1) > self.widest or 0 in sizes.values():
             return None
@@ -148,16 +149,19 @@ class Fused(Operation):
             (None if core[0] == "k" else sizes[core[0]], sizes[core[1]]) if core else (1, 1)
             for core in self.signature.inputs
         )
-        build = partial(self._build, shapes, tensors[0].element_size())
+        alone = math.prod(batch) == 1 and sizes.get("k", 0) >= 256
+        build = partial(self._build, shapes, tensors[0].element_size(), alone)
         return Launch(self.signature, tensors, build)
 
-    def _build(self, shapes: tuple[tuple[int | None, int], ...], itemsize: int, careful: bool) -> Any:
-        key = (shapes, itemsize, careful)
+    def _build(
+        self, shapes: tuple[tuple[int | None, int], ...], itemsize: int, alone: bool, careful: bool
+    ) -> Any:
+        key = (shapes, itemsize, alone, careful)
         if key not in self._kernels:
             from .native import Kernel
             from .program import Program
 
-            program = Program(self.results, shapes, itemsize, 8 if self.double else itemsize, careful)
+            program = Program(self.results, shapes, itemsize, 8 if self.double else itemsize, alone, careful)
             self._kernels[key] = program, Kernel(program)
         return self._kernels[key]
 

@@ -22,9 +22,10 @@ class Program:
         shapes: Sequence[tuple[int | None, int]],
         stored_bytes: int,
         working_bytes: int,
+        alone: bool,
         careful: bool,
     ) -> None:
-        """A shape whose rows are None has the long axis."""
+        """A shape whose rows are None has the long axis. An item that comes `alone` gets a single lane."""
         graph = Graph(careful)
         self.inputs = [_argument(graph, number, *shape) for number, shape in enumerate(shapes)]
         self.outputs: Sequence[Traced] = formula(*self.inputs)
@@ -34,7 +35,7 @@ class Program:
         self.stored_bytes, self.working_bytes = stored_bytes, working_bytes
         # Short formulas on small matrices wait on each result in turn, so a second register is free.
         brief = len(self.nodes) < 600 and all(argument.long is None for argument in self.inputs)
-        self.lanes = 8 if brief else _REGISTER_BYTES // working_bytes
+        self.lanes = 1 if alone else 8 if brief else _REGISTER_BYTES // working_bytes
 
     def describe(self) -> str:
         """Text that is equal for two programs only if their kernels are."""

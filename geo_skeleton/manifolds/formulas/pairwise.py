@@ -1,5 +1,6 @@
 """Distance matrices, in memory near the size of the result."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
@@ -15,6 +16,16 @@ from .procrustes import best_trace
 
 # Entries of the intermediate array of one block, which should stay in cache.
 _BLOCK = 1 << 19
+
+
+class _Scratch(threading.local):
+    """Kept between calls, since mapping fresh pages costs as much as the product that fills them."""
+
+    def __init__(self) -> None:
+        self.block = np.empty(_BLOCK)
+
+
+_scratch = _Scratch()
 
 
 def _blocks(rows: int, columns: int, entries_a_pair: int) -> Iterator[tuple[slice, slice]]:
@@ -100,10 +111,12 @@ class _ByProducts(Pairwise):
             sphere.projx.compute([a.double()])[0].view(len(a), -1, size).mT.contiguous() for a in (xs, ys)
         )
         margin = 0.1 if xs.dtype == torch.float64 else 1e-4
-        products = left.new_empty(0)  # kept between blocks, since fresh pages cost as much as the product
         for rows, columns in _blocks(len(xs), len(ys), size * size):
             a, b = left[rows], right[columns]
-            torch.mm(a.flatten(0, 1), b.flatten(0, 1).T, out=products.resize_(0))
+            products = torch.from_numpy(_scratch.block[: len(a) * len(b) * size * size]).view(
+                len(a) * size, -1
+            )
+            torch.mm(a.flatten(0, 1), b.flatten(0, 1).T, out=products)
             grams = products.view(len(a), size, len(b), size).transpose(1, 2)
             angles = _angle_of_gram.compute([grams])[0].to(xs.dtype)
             unsure = np.flatnonzero(np.abs(angles.numpy() - np.pi / 2) > np.pi / 2 - margin)
