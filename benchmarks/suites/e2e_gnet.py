@@ -2,9 +2,9 @@
 
 The baseline is the same equations in plain eager torch, in float32: `nn.Conv1d`, `nn.Dropout`, `nn.LSTM`,
 and geoopt's `RiemannianAdam` with the rotations on its Stiefel manifold. "Layers" is the projection, the
-rigid GTL, the log map and the DML together. The sweep is a slice of the four-way table: the first two
-splits of UI-PRMD (synthetic exercises where that is absent), one seed and 6 of the 40 epochs. Both sides
-spread its eight runs over all cores with joblib, one thread each. Commands run in this process on
+rigid GTL, the log map and the DML together. The sweep is a slice of the four-way table: the first
+split of UI-PRMD (synthetic exercises where that is absent), one seed and all 40 epochs. Both sides
+spread its four runs over all cores with joblib, one thread each. Commands run in this process on
 synthetic data, so their times leave out importing torch.
 """
 
@@ -205,11 +205,11 @@ def cells() -> Iterator[Cell]:
         data = data.subset(data.groups == 1)
     else:
         data = datasets.synthetic_exercises()
-    splits = datasets.splits(data, "subject-folds")[:2]
-    recipes = recognition.study("components", data, epochs=6, num_frames=150, head="clinical")
+    splits = datasets.splits(data, "subject-folds")[:1]
+    recipes = recognition.study("components", data, epochs=40, num_frames=150, head="clinical")
     yield Cell(
         "four-way sweep",
-        f"{data.name}, 8 runs of 6 epochs",
+        f"{data.name}, 4 runs of 40 epochs",
         lambda: recognition.Sweep(data, splits).run(recipes, [0]),
         {PLAIN: partial(_plain_sweep, data, splits, recipes)},
         speedup={PLAIN: 2},

@@ -50,9 +50,11 @@ class Launch:
             _ask_for_huge_pages(result)
         count, chosen = (self.count, 0) if items is None else (len(items), items.data_ptr())
         words = [*self.settings, *map(Tensor.data_ptr, (*tensors, *results)), *self.layout]
-        doubts = array("q", bytes(8 * count * self.doubts))
-        if doubted := self._run(self.kernel, count, chosen, doubts.buffer_info()[0], words):
-            self._run(self.build(True)[1], doubted, doubts.buffer_info()[0], 0, words)
+        # Room for every item, left untouched so that it costs nothing until it is used.
+        room = torch.empty(count, dtype=torch.int64, device="cpu") if self.doubts else None
+        doubts = 0 if room is None else room.data_ptr()
+        if doubted := self._run(self.kernel, count, chosen, doubts, words):
+            self._run(self.build(True)[1], doubted, doubts, 0, words)
         return results
 
     def _readable(self, tensors: Sequence[Tensor]) -> list[Tensor]:

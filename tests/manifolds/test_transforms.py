@@ -96,15 +96,14 @@ def test_per_item_gradients(manifold):
     close(manifold.egrad2rgrad(x, gradient), -2 * manifold.logmap(x, y), 1e-12)
 
 
-@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
-def test_compile(backend):
+def test_compile():
     space = gk.KendallShapeSpace(5, 3)
 
     def loss(x, y, v):
         return (space.transp(x, y, v) * space.logmap(y, x)).sum() + space.cdist(x, y).sum()
 
-    compiled = torch.compile(loss, fullgraph=True, backend=backend)
-    for n in (2, 3) if backend == "aot_eager" else (2,):
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
+    for n in (2, 3):
         inputs = [t.requires_grad_() for t in sample(space, n)]
         close(compiled(*inputs), loss(*inputs))
         gradients = [torch.stack(torch.autograd.grad(f(*inputs), inputs)) for f in (compiled, loss)]

@@ -119,7 +119,7 @@ class _ByProducts(Pairwise):
             torch.mm(a.flatten(0, 1), b.flatten(0, 1).T, out=products)
             grams = products.view(len(a), size, len(b), size).transpose(1, 2)
             angles = _angle_of_gram.compute([grams])[0].to(xs.dtype)
-            unsure = np.flatnonzero(np.abs(angles.numpy() - np.pi / 2) > np.pi / 2 - margin)
+            unsure = np.flatnonzero((angles.numpy() < margin) | (angles.numpy() > np.pi - margin))
             if len(unsure):
                 pairs = _block(xs, ys, rows, columns)
                 launch = self.distance.launch(pairs)
