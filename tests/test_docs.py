@@ -27,5 +27,6 @@ def test_python_blocks_run(name, tmp_path):
 @pytest.mark.parametrize("name", PAGES)
 def test_links(name):
     page = PAGES[name]
-    targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(encoding="utf-8"), flags=re.S)
+    targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
