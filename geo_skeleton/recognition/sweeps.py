@@ -48,7 +48,8 @@ class Selection(NamedTuple):
 class Sweep:
     """Trains and tests recipes on the splits of one data set.
 
-    A run uses one thread and its own seed, so its result does not depend on where it runs. Inside
+    A run uses one thread and its own seed, so its result does not depend on where it runs: for the
+    sweep's seed ``s``, split ``i`` of ``n`` trains with ``s * n + i``, whatever the recipe. Inside
     ``joblib.parallel_config(backend="dask")``, or "ray", the runs go to that cluster. With ``folder``,
     each finished run is stored under a digest of its data, split, recipe and seed, and never run again.
     """
@@ -111,8 +112,10 @@ class Sweep:
         for seed in seeds:  # outermost, so that an interrupted sweep has whole tables for its first seeds
             for name, recipes in plans.items():
                 keys[name].append([])
-                for recipe, split, rows in zip(recipes, splits, sets, strict=True):
-                    run = _Run(recipe, split, 0 if recipe.model == TRAJECTORY else seed)  # it draws nothing
+                for number, (recipe, split, rows) in enumerate(zip(recipes, splits, sets, strict=True)):
+                    # With one start for all splits, a seed's mean would be the luck of a single draw.
+                    own = seed * len(splits) + number
+                    run = _Run(recipe, split, 0 if recipe.model == TRAJECTORY else own)  # it draws nothing
                     key = digest(
                         _VERSION, version("geo-skeleton"), self._digest, rows, asdict(recipe), run.seed
                     )

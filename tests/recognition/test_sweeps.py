@@ -31,6 +31,15 @@ def test_finished_runs_are_kept_and_shared(motions, quick, tmp_path, trained):
     assert len(trained) == 10
 
 
+def test_splits_start_apart_and_recipes_start_alike(motions, quick, trained):
+    splits = datasets.splits(motions)[:2]
+    found = Sweep(motions, splits, n_jobs=1).run({"a": quick, "b": quick.with_settings(dml=None)}, [0, 1])
+    assert [run.seed for run in trained] == [0, 1, 0, 1, 2, 3, 2, 3]
+    alone = recognition.fit(motions, quick, splits[1], seed=3)
+    logits = alone.logits([motions.sequences[row] for row in splits[1].test])
+    np.testing.assert_allclose(found["a"].logits[1][1], logits, atol=1e-5)
+
+
 def test_selection_reads_only_training_subjects(motions, quick, trained):
     split = datasets.splits(motions)[0]
     candidates = {
