@@ -37,7 +37,7 @@ def call(operation: Operation, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
         return run(operation, tensors)
     if torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() or torch._C._is_tracing():
         return _opaque(operation.name, list(tensors))
-    if forward_ad._current_level >= 0 or (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
+    if forward_ad._current_level >= 0 or (torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)):
         return _Recorded.apply(operation, *tensors)
     return operation.compute(tensors)
 

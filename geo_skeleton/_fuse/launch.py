@@ -16,7 +16,11 @@ from .signature import Signature
 # In arithmetic steps: the work that pays for waking a thread, and that a thread takes at a time.
 _THREAD_COST, _CHUNK_COST = 150_000, 60_000
 _LARGE = 32 << 20
-_TAKEN, _DOUBTED = HEADER.index("taken"), HEADER.index("doubted")
+_TAKEN, _DOUBTED, _COUNT, _ITEMS, _DOUBTS = map(
+    HEADER.index, ("taken", "doubted", "count", "items", "doubts")
+)
+#: Up to this many doubts fit at the end of the plan, which saves an allocation.
+_FEW = 256
 
 
 class Launch:
@@ -28,33 +32,49 @@ class Launch:
         batch, sizes = signature.bind(tensors)
         self.build = build
         program, self.kernel = build(False)
-        self.shapes, self.count, self.doubts = (
-            signature.result_shapes(batch, sizes),
-            math.prod(batch),
-            program.doubts,
-        )
+        self.shapes, count = signature.result_shapes(batch, sizes), math.prod(batch)
         self.large = any(math.prod(shape) * program.stored_bytes >= _LARGE for shape in self.shapes)
         self.copied = [n for n, x in enumerate(tensors) if not _is_readable(x, signature.inputs[n])]
         rows, ranks = sizes.get("k", 0), [len(core) for core in signature.inputs]
-        self.cost = program.cost(rows)
-        axes, self.layout = program.plan(batch, self._readable(tensors), ranks)
-        self.settings = [program.lanes * (1 + _CHUNK_COST // (program.lanes * self.cost)), rows, axes]
+        cost = program.cost(rows)
+        chunk = program.lanes * (1 + _CHUNK_COST // (program.lanes * cost))
+        #: The most items that one thread does alone.
+        self.serial = max(chunk, _THREAD_COST // cost)
+        axes, layout = program.plan(batch, self._readable(tensors), ranks)
+        header = dict.fromkeys(HEADER, 0) | {"count": count, "chunk": chunk, "rows": rows, "axes": axes}
+        self.plan = array("q", [*header.values(), *[0] * (len(tensors) + len(self.shapes)), *layout])
+        self.tail = len(self.plan) * self.plan.itemsize
+        self.many_doubts = program.doubts and count > _FEW
+        self.plan.extend([0] * count if program.doubts and count <= _FEW else ())
 
     def __call__(
         self, tensors: Sequence[Tensor], items: Tensor | None = None, results: list[Tensor] | None = None
     ) -> list[Tensor]:
         """With `items`, only those positions of the flattened batch are computed, into `results`."""
-        tensors = self._readable(tensors) if self.copied else tensors
-        results = results or [tensors[0].new_empty(shape) for shape in self.shapes]
-        for result in results if self.large else ():
-            _ask_for_huge_pages(result)
-        count, chosen = (self.count, 0) if items is None else (len(items), items.data_ptr())
-        words = [*self.settings, *map(Tensor.data_ptr, (*tensors, *results)), *self.layout]
-        # Room for every item, left untouched so that it costs nothing until it is used.
-        room = torch.empty(count, dtype=torch.int64, device="cpu") if self.doubts else None
-        doubts = 0 if room is None else room.data_ptr()
-        if doubted := self._run(self.kernel, count, chosen, doubts, words):
-            self._run(self.build(True)[1], doubted, doubts, 0, words)
+        if self.copied:
+            tensors = self._readable(tensors)
+        if results is None:
+            results = []
+            for shape in self.shapes:
+                results.append(tensors[0].new_empty(size=shape))
+                if self.large:
+                    _ask_for_huge_pages(results[-1])
+        plan, word = self.plan[:], len(HEADER)
+        for x in (*tensors, *results):
+            plan[word] = x.data_ptr()
+            word += 1
+        if items is not None:
+            plan[_COUNT], plan[_ITEMS] = len(items), items.data_ptr()
+        address = plan.buffer_info()[0]
+        plan[_DOUBTS] = address + self.tail
+        if self.many_doubts:  # room for every item, left untouched so that it costs nothing until it is used
+            room = torch.empty(plan[_COUNT], dtype=torch.int64, device="cpu")
+            plan[_DOUBTS] = room.data_ptr()
+        self._run(self.kernel, plan, address)
+        if plan[_DOUBTED]:
+            plan[_COUNT], plan[_ITEMS] = plan[_DOUBTED], plan[_DOUBTS]
+            plan[_TAKEN] = plan[_DOUBTED] = 0
+            self._run(self.build(True)[1], plan, address)
         return results
 
     def _readable(self, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -63,15 +83,13 @@ class Launch:
             for n, x in enumerate(tensors)
         ]
 
-    def _run(self, kernel: Kernel, count: int, items: int, doubts: int, words: list[int]) -> int:
-        plan = array("q", [0, 0, count, items, doubts, *words])
-        if count * self.cost > _THREAD_COST and count > self.settings[0] and torch.get_num_threads() > 1:
-            kernel.run_on_threads(plan.buffer_info()[0], torch.get_num_threads())
+    def _run(self, kernel: Kernel, plan: array, address: int) -> None:
+        if plan[_COUNT] > self.serial and torch.get_num_threads() > 1:
+            kernel.run_on_threads(address, torch.get_num_threads())
         else:
-            kernel.run(plan.buffer_info()[0])
-        if plan[_TAKEN] < count:
+            kernel.run(address)
+        if plan[_TAKEN] < plan[_COUNT]:
             raise MemoryError("no room for a kernel's scratch memory")
-        return plan[_DOUBTED]
 
 
 def _ask_for_huge_pages(x: Tensor) -> None:

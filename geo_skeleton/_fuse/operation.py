@@ -125,17 +125,16 @@ class Fused(Operation):
 
     def launch(self, tensors: Sequence[Tensor]) -> Launch | None:
         """The kernels for tensors of this layout, if there are any."""
-        key = tuple(
-            [
-                (x.shape, x.stride(), x.dtype, x.is_neg() or x._is_zerotensor(), x.is_cpu and _stored(x))
-                for x in tensors
-            ]
-        )
+        key: tuple[Any, ...] = ()
+        for x in tensors:
+            if not (x.is_cpu and _stored(x)):
+                return None
+            key += (x.shape, x.stride(), x.dtype, x.is_neg() or x._is_zerotensor())
         launch = self._launches.get(key, False)
         if launch is False:
             if len(self._launches) > 256:
                 self._launches.clear()
-            launch = self._launches[key] = self._prepare(tensors) if all(part[-1] for part in key) else None
+            launch = self._launches[key] = self._prepare(tensors)
         return launch
 
     def _prepare(self, tensors: Sequence[Tensor]) -> Launch | None:

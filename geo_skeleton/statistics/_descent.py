@@ -7,8 +7,6 @@ import torch
 from geoopt import Manifold
 from torch import Tensor
 
-from ..manifolds import KendallShapeSpace, PreShapeSpace, SpecialOrthogonal
-
 #: A gradient of at most this many units of rounding may be noise.
 _NOISE = 64
 
@@ -19,8 +17,6 @@ class ConvergenceWarning(UserWarning):
 
 def products(manifold: Manifold, x: Tensor, u: Tensor, v: Tensor) -> np.ndarray:
     """Inner products, one for each row of `u` and `v`."""
-    if isinstance(manifold, KendallShapeSpace | PreShapeSpace | SpecialOrthogonal):
-        return _on_host((u * v).sum((-2, -1)))  # For a few vectors, calling `inner` costs more than this.
     return _on_host(manifold.inner(x, u, v))
 
 

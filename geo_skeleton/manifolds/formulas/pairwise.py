@@ -30,7 +30,8 @@ _scratch = _Scratch()
 
 def _blocks(rows: int, columns: int, entries_a_pair: int) -> Iterator[tuple[slice, slice]]:
     pairs = max(1, _BLOCK // entries_a_pair)
-    height = max(1, min(rows, max(int(pairs**0.5), pairs // max(columns, 1))))
+    # Wide blocks suit the matrix product better than square ones.
+    height = max(1, min(rows, max(int(pairs**0.5) // 4, pairs // max(columns, 1))))
     width = max(1, pairs // height)
     for top, left in product(range(0, rows, height), range(0, columns, width)):
         yield slice(top, top + height), slice(left, left + width)
