@@ -7,7 +7,8 @@ import torch
 
 from .cell import Call, Cell
 
-_BUDGET, _LONG = 0.1, 0.3
+# The budget outlasts the spinning of the idle threads that the contender before has left.
+_BUDGET, _LONG = 0.2, 0.3
 
 
 class Times(NamedTuple):

@@ -1,5 +1,7 @@
 """Landmarks as vectors for scikit-learn."""
 
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from itertools import combinations
 from typing import Any, Self
 
@@ -8,12 +10,16 @@ import torch
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace
 from ..statistics import frechet_mean
 from ..statistics._samples import Array, as_tensor, checked_points, shape_space_of
+
+#: Samples of fewer numbers use one thread. In a pipeline, NumPy's idle threads would spin against ours.
+_SMALL = 2**19
 
 
 class TangentSpace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -30,10 +36,11 @@ class TangentSpace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def fit(self, X: Array, y: Any = None, sample_weight: Array | None = None) -> Self:
         landmarks = _on_cpu(X)
         space = shape_space_of(landmarks)
-        mean = frechet_mean(space, landmarks, sample_weight).detach()
-        if mean.ndim != 2:
-            raise InputError(f"expected {len(landmarks)} weights in a vector, one a specimen")
-        self._reflectors = _normal_reflectors(space, mean.double())
+        with _threads_for(landmarks):
+            mean = frechet_mean(space, landmarks, sample_weight).detach()
+            if mean.ndim != 2:
+                raise InputError(f"expected {len(landmarks)} weights in a vector, one a specimen")
+            self._reflectors = _normal_reflectors(space, mean.double())
         self.mean_ = mean.numpy()
         self.dim_ = self._n_features_out = space.dim
         return self
@@ -47,10 +54,13 @@ class TangentSpace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
                 f"expected landmarks of shape (n, {k}, {m}), as in fit, got {tuple(landmarks.shape)}"
             )
         space = shape_space_of(landmarks)
-        vectors = space.logmap(as_tensor(self.mean_).to(landmarks), landmarks).flatten(1)
-        if not vectors.sum().isfinite():
-            checked_points(space, landmarks)
-        return self._reflect(vectors, transpose=True)[:, self.mean_.size - self.dim_ :].contiguous().numpy()
+        with _threads_for(landmarks):
+            vectors = space.logmap(as_tensor(self.mean_).to(landmarks), landmarks).flatten(1)
+            if not vectors.sum().isfinite():
+                checked_points(space, landmarks)
+            return (
+                self._reflect(vectors, transpose=True)[:, self.mean_.size - self.dim_ :].contiguous().numpy()
+            )
 
     def inverse_transform(self, X: Array) -> np.ndarray:
         """Pre-shapes ``(n, k, m)``, aligned to the mean, from coordinates ``(n, dim)``."""
@@ -81,6 +91,16 @@ class TangentSpace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
 def _on_cpu(values: Array) -> Tensor:
     return as_tensor(values).detach().cpu()
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def _threads_for(sample: Tensor) -> AbstractContextManager:
+    torch.get_num_threads()  # Torch sets a thread's count on first use, which would undo the limit.
+    return _openmp().limit(limits=1) if sample.numel() < _SMALL else nullcontext()
 
 
 def _normal_reflectors(space: KendallShapeSpace, mean: Tensor) -> tuple[np.ndarray, np.ndarray]:

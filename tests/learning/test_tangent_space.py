@@ -68,3 +68,13 @@ def test_refuses_bad_input():
     for method in (model.fit, model.transform):
         with pytest.raises(InputError, match="specimen 3 has collapsed"):
             method(points)
+
+
+def test_the_number_of_threads_is_left_as_it_was():
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        TangentSpace().fit_transform(np.random.default_rng(0).normal(size=(10, 5, 2)))
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)
