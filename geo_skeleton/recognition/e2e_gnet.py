@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .._fuse import fused
 from ..datasets import MotionSet, paper_settings, prepare, resample
 from ..errors import InputError
 from ..nn import (
@@ -22,6 +23,12 @@ from .head import make_head
 from .recipe import Architecture, Recipe, Task
 
 
+@fused("(k,m)->(k,m)", double=False)
+def _compressed(v: Tensor) -> Tensor:
+    """Below a length of 1e-4 it is linear, so a still joint has a finite gradient."""
+    return v / ((v * v).sum(-1, keepdim=True) + 1e-8).sqrt().sqrt()
+
+
 class E2EGNet(nn.Module):
     """Raw joints ``(N, T, k, m)``, or ``(N, T, M, k, m)`` for several bodies, to logits.
 
@@ -35,6 +42,8 @@ class E2EGNet(nn.Module):
         order: "gtl-first", or "log-first" as in KShapeNet. The invariant space is always log-first,
             since a GTL before it would either be undone or break the invariance.
         head: "clinical", "action" or "pooled".
+        compress: give the head each joint's offset from its mean over time, at the square root of its
+            length, so that large movements do not drown small ones.
         differences: also give the head each channel's change since the frame before.
         input_norm: batch norm on the channels that enter the head.
         gtl_manifold, gtl_spread: ``manifold`` and ``spread`` of the GTL. A spread of 0 is the identity.
@@ -57,6 +66,7 @@ class E2EGNet(nn.Module):
         helmert: bool = False,
         head: str = "clinical",
         dropout: float = 0.5,
+        compress: bool = False,
         differences: bool = False,
         input_norm: bool = False,
         gtl_manifold: str = "so",
@@ -65,7 +75,13 @@ class E2EGNet(nn.Module):
         super().__init__()
         check_choice("tangent", tangent, ("log", "ladder", "transport", None))
         check_choice("order", order, ("gtl-first", "log-first"))
-        for name, flag in ("helmert", helmert), ("differences", differences), ("input_norm", input_norm):
+        flags = {
+            "helmert": helmert,
+            "compress": compress,
+            "differences": differences,
+            "input_norm": input_norm,
+        }
+        for name, flag in flags.items():
             check_choice(name, flag, (False, True))
         if tangent is None and (space != "pre-shape" or reference != 0):
             raise InputError("space and reference have no meaning without a tangent layer")
@@ -74,7 +90,7 @@ class E2EGNet(nn.Module):
         self.sizes = (num_frames, num_bodies, num_joints, ambient_dim)
         self.gtl_first = order == "gtl-first" and space != "invariant"
         rows = num_joints - helmert
-        self.differences = differences
+        self.compress, self.differences = compress, differences
         channels = (1 + differences) * num_bodies * rows * ambient_dim
         # The head draws first, so that for one seed it starts the same in every ablation.
         self.head = make_head(head, num_frames, channels, num_classes, dropout)
@@ -110,7 +126,8 @@ class E2EGNet(nn.Module):
         return x
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.features(x).transpose(1, 2).flatten(2)
+        x = self.features(x).transpose(1, 2)
+        x = (_compressed(x - x.mean(1, keepdim=True)) if self.compress else x).flatten(2)
         if self.differences:
             x = torch.cat([x, x.diff(dim=1, prepend=x[:, :1])], 2)
         if self.norm is not None:

@@ -26,9 +26,10 @@ CANDIDATES: _Rows = {
     "pooled, annealed": _ANNEALED,
     "pooled, annealed, turned, differences": _DIFFERENCES,
     "pooled, annealed, turned, differences, template": _DIFFERENCES | {"reference": "template"},
+    "pooled, annealed, compressed": _ANNEALED | {"compress": True},
 }
 #: The candidate with the best validation accuracy on UI-PRMD.
-RECOMMENDED = CANDIDATES["pooled, annealed"]
+RECOMMENDED = CANDIDATES["pooled, annealed, compressed"]
 
 
 def _rows(name: str, base: Recipe) -> _Rows:

@@ -23,6 +23,7 @@ VARIANTS = [
     {"order": "log-first"},
     {"reference": 5},
     {"reference": "template", "input_norm": True, "differences": True, "head": "pooled"},
+    {"compress": True, "head": "pooled"},
     {"space": "invariant"},
     {"helmert": True, "gtl": "nonrigid-constrained"},
     {"head": "action", "gtl_manifold": "stiefel"},
@@ -73,6 +74,17 @@ def test_a_still_subject_a_dropped_frame_and_an_absent_body_stay_finite(options)
     features = network.features(x)
     assert not features[2, 1].any()
     torch.testing.assert_close(features[3], network.features(x[3:])[0])
+
+
+def test_compression_takes_the_root_of_each_joints_offset_from_its_mean():
+    network, x = E2EGNet(T, K, 3, compress=True).double(), motion(2, T).double()
+    seen = []
+    network.head.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    network(x)
+    offsets = network.features(x)[:, 0]
+    offsets = offsets - offsets.mean(1, keepdim=True)
+    expected = offsets / offsets.norm(dim=-1, keepdim=True).sqrt()
+    torch.testing.assert_close(seen[0], expected.flatten(2), atol=0, rtol=1e-3)
 
 
 @pytest.mark.parametrize("gtl", ["rigid-constrained", "nonrigid-constrained"])
