@@ -1,10 +1,11 @@
 """Float32 CPU kernels for the two parts of the head where torch spends far more on overhead than on sums."""
 
 import numpy as np
-from numba import njit
+
+from .._fuse.loops import loop_kernel
 
 # No flag that would let the compiler assume away NaN.
-_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+_kernel = loop_kernel(error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
 _f = np.float32
 
 

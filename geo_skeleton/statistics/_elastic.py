@@ -7,10 +7,11 @@ path through the grid of two fields' steps, and its gain is the inner product of
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
+
+from .._fuse.loops import loop_kernel
 
 #: The (rows, columns) of the grid that one straight piece of a warp may cross. The last two skip a step.
 _MOVES = np.array([(1, 1), (1, 2), (2, 1), (2, 3), (3, 2), (1, 3), (3, 1), (1, 0), (0, 1)])
@@ -31,7 +32,7 @@ def _shares(rows: int, columns: int) -> np.ndarray:
 _SHARES = np.array([_shares(*move) for move in _MOVES])
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@loop_kernel(fastmath=True)
 def _sweep(products: np.ndarray, lanes: int, shares: np.ndarray, best: np.ndarray) -> None:
     """Fill ``best`` with the largest gain up to each node; row i is kept at ``i % len(best)``.
 
@@ -115,7 +116,7 @@ def distances(xs: np.ndarray, ys: np.ndarray | None = None) -> np.ndarray:
     return result
 
 
-@numba.njit(cache=True, nogil=True)
+@loop_kernel()
 def _trace(products: np.ndarray, best: np.ndarray) -> np.ndarray:
     i, j = products.shape
     nodes = np.empty((i + j + 1, 2))

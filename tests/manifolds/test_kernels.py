@@ -83,6 +83,17 @@ def test_the_cache_is_used_mended_and_optional(tmp_path):
     assert probe(entry / "cannot be a folder") == "compiled"
 
 
+def test_loops_need_no_folder_to_cache_in():
+    probe = """
+import numba.core.caching, torch
+numba.core.caching.CacheImpl._locator_classes = []  # as when nothing can be written
+from geo_skeleton.recognition.head import RectifiedPool
+import geo_skeleton.statistics._elastic
+print(RectifiedPool(0)(torch.tensor([[[1.0], [2.0]]])).item())
+"""
+    assert float(subprocess.check_output([sys.executable, "-c", probe])) == 2
+
+
 @fused("(),()->()")
 def angle(y, x):
     return y.atan2(x)
