@@ -6,7 +6,9 @@ what it needs inside ``run``, so that ``--help`` answers at once.
 
 import argparse
 import io
+import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -29,6 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Importing geoopt sets this off from torch 2.14, in a sweep's workers too. A user can do nothing about it.
+    deprecation = "`torch.jit.script` is deprecated"
+    warnings.filterwarnings("ignore", deprecation)
+    os.environ.setdefault("PYTHONWARNINGS", f"ignore:{deprecation}")
     try:
         args.run(args)
     except (InputError, OSError) as error:
