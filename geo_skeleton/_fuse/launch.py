@@ -1,8 +1,6 @@
 """Running a formula's kernels on CPU tensors of one layout."""
 
-import ctypes
 import math
-import mmap
 from array import array
 from collections.abc import Callable, Sequence
 
@@ -10,12 +8,12 @@ import torch
 from torch import Tensor
 
 from .native import Kernel
+from .pages import LARGE, ask_for_huge_pages
 from .program import HEADER, Program
 from .signature import Signature
 
 # In arithmetic steps: the work that pays for waking a thread, and that a thread takes at a time.
 _THREAD_COST, _CHUNK_COST = 150_000, 60_000
-_LARGE = 32 << 20
 _TAKEN, _DOUBTED, _COUNT, _ITEMS, _DOUBTS = map(
     HEADER.index, ("taken", "doubted", "count", "items", "doubts")
 )
@@ -33,7 +31,7 @@ class Launch:
         self.build = build
         program, self.kernel = build(False)
         self.shapes, count = signature.result_shapes(batch, sizes), math.prod(batch)
-        self.large = any(math.prod(shape) * program.stored_bytes >= _LARGE for shape in self.shapes)
+        self.large = any(math.prod(shape) * program.stored_bytes >= LARGE for shape in self.shapes)
         self.copied = [n for n, x in enumerate(tensors) if not _is_readable(x, signature.inputs[n])]
         rows, ranks = sizes.get("k", 0), [len(core) for core in signature.inputs]
         cost = program.cost(rows)
@@ -58,7 +56,7 @@ class Launch:
             for shape in self.shapes:
                 results.append(tensors[0].new_empty(size=shape))
                 if self.large:
-                    _ask_for_huge_pages(results[-1])
+                    ask_for_huge_pages(results[-1])
         plan, word = self.plan[:], len(HEADER)
         for x in (*tensors, *results):
             plan[word] = x.data_ptr()
@@ -90,13 +88,6 @@ class Launch:
             kernel.run(address)
         if plan[_TAKEN] < plan[_COUNT]:
             raise MemoryError("no room for a kernel's scratch memory")
-
-
-def _ask_for_huge_pages(x: Tensor) -> None:
-    """As NumPy does. On small pages, a large result takes longer to map than to compute."""
-    if hasattr(mmap, "MADV_HUGEPAGE"):
-        start = ctypes.c_void_p(x.data_ptr() - x.data_ptr() % mmap.PAGESIZE)
-        ctypes.CDLL(None).madvise(start, ctypes.c_size_t(x.nbytes), mmap.MADV_HUGEPAGE)
 
 
 def _is_readable(x: Tensor, core: tuple[str, ...]) -> bool:

@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Importing geoopt sets this off from torch 2.14, in a sweep's workers too. A user can do nothing about it.
+    # Importing geoopt sets this off from torch 2.14, in a sweep's workers too. Users cannot act on it.
     deprecation = "`torch.jit.script` is deprecated"
     warnings.filterwarnings("ignore", deprecation)
     os.environ.setdefault("PYTHONWARNINGS", f"ignore:{deprecation}")

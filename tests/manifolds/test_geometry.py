@@ -9,6 +9,7 @@ import torch
 
 import geo_skeleton as gk
 from geo_skeleton.manifolds import helmert, helmert_inverse
+from geo_skeleton.manifolds.formulas import pairwise
 
 from .conftest import close, sample
 
@@ -75,12 +76,15 @@ def test_shapes_in_a_larger_space(k, m):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("spread", [1e-6, 0.03, 10])
-def test_cdist_equals_dist(manifold, dtype, spread):
+def test_cdist_equals_dist(manifold, dtype, spread, monkeypatch):
+    monkeypatch.setattr(pairwise, "_BLOCK", 1000)  # several blocks each way
     x = sample(manifold, dtype=dtype)[0]
     xs, ys = (manifold.projx(x + spread * torch.randn(n, *x.shape, dtype=dtype)) for n in (301, 270))
     ys[:5], ys[5:10], ys[10] = xs[:5], manifold.projx(-xs[:5]), math.nan
     expected = manifold.dist(xs[:, None], ys)
     atol = 64 * torch.finfo(dtype).eps
+    torch.testing.assert_close(manifold.cdist(xs, ys), expected, atol=atol, rtol=0, equal_nan=True)
+    monkeypatch.undo()
     torch.testing.assert_close(manifold.cdist(xs, ys), expected, atol=atol, rtol=0, equal_nan=True)
 
 

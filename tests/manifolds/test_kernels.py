@@ -35,6 +35,14 @@ def test_threads_change_no_bit():
     assert torch.equal(space.logmap(x, y), together)
 
 
+@pytest.mark.parametrize("count", [2, 256, 257])
+def test_every_item_may_be_in_doubt(count):
+    space = gk.KendallShapeSpace(4, 3)
+    x, y, _ = sample(space, count)
+    x[..., 1:] *= 1e-4
+    assert torch.equal(space.logmap(x, y), torch.stack(list(map(space.logmap, x, y))))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 @pytest.mark.usefixtures("two_threads")
 def test_forked_data_loader_workers():

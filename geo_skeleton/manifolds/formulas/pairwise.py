@@ -1,5 +1,6 @@
 """Distance matrices, in memory near the size of the result."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
@@ -9,13 +10,14 @@ import torch
 from torch import Tensor
 
 from ..._fuse import Fused, Operation, fused
+from ..._fuse.pages import ask_for_huge_pages
 from ..._fuse.signature import Signature
 from . import kendall, rotations, sphere
 from .angles import root
 from .procrustes import best_trace
 
 # Entries of the intermediate array of one block, which should stay in cache.
-_BLOCK = 1 << 19
+_BLOCK = 1 << 20
 
 
 class _Scratch(threading.local):
@@ -30,9 +32,10 @@ _scratch = _Scratch()
 
 def _blocks(rows: int, columns: int, entries_a_pair: int) -> Iterator[tuple[slice, slice]]:
     pairs = max(1, _BLOCK // entries_a_pair)
-    # Wide blocks suit the matrix product better than square ones.
-    height = max(1, min(rows, max(int(pairs**0.5) // 4, pairs // max(columns, 1))))
-    width = max(1, pairs // height)
+    # Wide blocks suit the matrix product better than square ones, and equal widths leave no sliver.
+    widest = min(pairs, max(8 * math.isqrt(pairs), pairs // max(rows, 1)))
+    width = math.ceil(columns / math.ceil(columns / widest)) if columns else 1
+    height = pairs // width
     for top, left in product(range(0, rows, height), range(0, columns, width)):
         yield slice(top, top + height), slice(left, left + width)
 
@@ -54,6 +57,7 @@ class Pairwise(Operation):
         batch, sizes = self.signature.bind(tensors)
         result = tensors[0].new_empty(*batch, sizes["a"], sizes["b"])
         if result.numel():
+            ask_for_huge_pages(result)
             self.fill(result, *tensors)
         return [result]
 
