@@ -33,9 +33,10 @@ class Program:
         self.doubts = isinstance(self.doubt, Node)
         self.nodes = ancestors([self.doubt, *(entry for out in self.outputs for entry in out.entries.flat)])
         self.stored_bytes, self.working_bytes = stored_bytes, working_bytes
-        # Short formulas on small matrices wait on each result in turn, so a second register is free.
+        # Short formulas on small matrices wait on each result in turn, so more registers are free.
         brief = len(self.nodes) < 600 and all(argument.long is None for argument in self.inputs)
-        self.lanes = 1 if alone else 8 if brief else _REGISTER_BYTES // working_bytes
+        scalar = all(out.entries.size == 1 for out in self.outputs)
+        self.lanes = 1 if alone else (16 if scalar else 8) if brief else _REGISTER_BYTES // working_bytes
 
     def describe(self) -> str:
         """Text that is equal for two programs only if their kernels are."""

@@ -112,17 +112,17 @@ class _ByProducts(Pairwise):
         if not large or not self.distance.launch([xs[0], ys[0]]):
             return super().fill(result, xs, ys)
         size = xs.shape[-1] if self.rotate else 1
-        left, right = (
-            sphere.projx.compute([a.double()])[0].view(len(a), -1, size).mT.contiguous() for a in (xs, ys)
-        )
+        left, right = (sphere.projx.compute([a.double()])[0].view(len(a), -1, size) for a in (xs, ys))
+        left, right = left.permute(2, 0, 1).contiguous(), right.transpose(0, 1).contiguous()
         margin = 0.1 if xs.dtype == torch.float64 else 1e-4
         for rows, columns in _blocks(len(xs), len(ys), size * size):
-            a, b = left[rows], right[columns]
-            products = torch.from_numpy(_scratch.block[: len(a) * len(b) * size * size]).view(
-                len(a) * size, -1
+            a, b, target = left[:, rows], right[:, columns].flatten(1), result[rows, columns]
+            # Row i of every Gram matrix lies in plane i, so the pairs follow each other at one stride.
+            planes = torch.from_numpy(_scratch.block[: target.numel() * size * size]).view(
+                size, len(target), -1
             )
-            torch.mm(a.flatten(0, 1), b.flatten(0, 1).T, out=products)
-            grams = products.view(len(a), size, len(b), size).transpose(1, 2)
+            torch.mm(a.flatten(0, 1), b, out=planes.flatten(0, 1))
+            grams = planes.view(size, *target.shape, size).permute(1, 2, 0, 3)
             angles = _angle_of_gram.compute([grams])[0].to(xs.dtype)
             unsure = np.flatnonzero((angles.numpy() < margin) | (angles.numpy() > np.pi - margin))
             if len(unsure):
@@ -130,7 +130,7 @@ class _ByProducts(Pairwise):
                 launch = self.distance.launch(pairs)
                 assert launch
                 launch(pairs, torch.from_numpy(unsure), [angles])
-            result[rows, columns] = angles
+            target.copy_(angles)
 
 
 @fused("(m,m)->()")
