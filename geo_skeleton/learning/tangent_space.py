@@ -1,7 +1,6 @@
 """Landmarks as vectors for scikit-learn."""
 
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from itertools import combinations
 from typing import Any, Self
 
@@ -10,9 +9,9 @@ import torch
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from .._fuse.threads import one_thread
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace
 from ..statistics import frechet_mean
@@ -93,14 +92,8 @@ def _on_cpu(values: Array) -> Tensor:
     return as_tensor(values).detach().cpu()
 
 
-@cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
-
-
 def _threads_for(sample: Tensor) -> AbstractContextManager:
-    torch.get_num_threads()  # Torch sets a thread's count on first use, which would undo the limit.
-    return _openmp().limit(limits=1) if sample.numel() < _SMALL else nullcontext()
+    return one_thread() if sample.numel() < _SMALL else nullcontext()
 
 
 def _normal_reflectors(space: KendallShapeSpace, mean: Tensor) -> tuple[np.ndarray, np.ndarray]:

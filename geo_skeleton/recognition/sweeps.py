@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
@@ -14,6 +13,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from .._fuse.threads import one_thread
 from ..datasets import MotionSet, Split
 from ..errors import InputError
 from ..io import atomic_write
@@ -24,8 +24,6 @@ from .training import data_digest, digest, fit_rows, prepare_inputs
 
 #: Raise it when the file of a run changes, or the result that a recipe gives.
 _VERSION = 1
-# Dropout draws from one generator a process, so the threads of a Dask worker must take turns.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 class _Run(NamedTuple):
@@ -179,14 +177,8 @@ class Sweep:
 def _train_and_test(
     key: str, run: _Run, inputs: Any, task: Task, labels: np.ndarray, subjects: np.ndarray, device: str
 ) -> tuple[str, np.ndarray]:
-    with _ONE_AT_A_TIME:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            origin = {"seed": run.seed}
-            model = fit_rows(
-                run.recipe, task, inputs, labels, subjects, run.split.train, origin, device=device
-            )
-            return key, model.logits_of(inputs, run.split.test)
-        finally:
-            torch.set_num_threads(threads)
+    # Dropout draws from one generator a process, so the threads of a Dask worker must also take turns.
+    with one_thread():
+        origin = {"seed": run.seed}
+        model = fit_rows(run.recipe, task, inputs, labels, subjects, run.split.train, origin, device=device)
+        return key, model.logits_of(inputs, run.split.test)
