@@ -9,9 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..io import Landmarks, read_landmarks
-from ..io.table import column_key
-from ..io.text import quote
+from ..io import Landmarks, column_key, quote, read_landmarks
 
 TABLES = ("mean_shape.csv", "components.csv", "scores.csv", "aligned.csv")
 

@@ -11,8 +11,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from .. import plot
 from ..errors import InputError
-from ..io import atomic_write, write_table
-from ..io.text import quote
+from ..io import atomic_write, quote, write_table
 from ..learning import TangentSpace
 from ..manifolds import KendallShapeSpace
 from ..statistics import ProcrustesAnalysis, generalized_procrustes

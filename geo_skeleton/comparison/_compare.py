@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from ..datasets import MotionSet, Store, has_shape, load, prepare
 from ..errors import InputError
-from ..io.text import StrPath
+from ..io import StrPath
 from ..manifolds import KendallShapeSpace, PreShapeSpace
 from ..nn import DML_VARIANTS, DistortionMinimization
 from ..statistics.trajectories import fill_gaps, roll, transport_steps, unroll

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..io import atomic_write
-from ..io.text import StrPath
+from ..io import StrPath, atomic_write
 
 LOG_MAP, LADDER = "log map", "pole ladder"
 _VERSION = 1

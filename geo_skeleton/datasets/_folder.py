@@ -9,8 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..io import Table, read_table
-from ..io.text import quote
+from ..io import Table, quote, read_table
 from ._files import name_pattern, report_left_out, stem
 from ._motions import MotionSet
 from ._own import UNKNOWN, fold, from_sequences

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..io import read_text
-from ..io.text import quote
+from ..io import quote, read_text
 from ._files import name_pattern, read_rows, report_left_out
 from ._motions import MotionSet, checked
 from ._skeletons import FPHA

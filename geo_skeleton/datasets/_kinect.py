@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..io import read_text
-from ..io.text import quote, to_numbers
+from ..io import quote, read_text, to_numbers
 from ._resample import has_shape
 
 JOINTS = 25

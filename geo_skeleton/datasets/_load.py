@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ..errors import InputError
-from ..io.text import StrPath
+from ..io import StrPath
 from . import _egcn, _ehe, _folder, _fpha, _kimore, _msr, _npz, _ntu, _ui_prmd
 from ._files import walk
 from ._motions import MotionSet

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import io
 from ..errors import InputError
-from ..io.text import quote, suffix_of
+from ..io import quote, suffix_of
 from . import _fpha, _kimore, _msr, _npz, _ntu, _ui_prmd
 from ._files import report_left_out
 from ._kinect import read_one_body

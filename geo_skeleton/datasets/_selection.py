@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..errors import InputError
-from ..io import read_table
-from ..io.text import quote
+from ..io import quote, read_table
 
 T = TypeVar("T")
 

@@ -1,26 +1,37 @@
 """Readers for landmark and motion files. Nothing here imports torch."""
 
-from .atomic import atomic_write
-from .kinematics import euler_matrices, forward_kinematics
-from .landmarks import LANDMARK_SUFFIXES, read_landmarks
-from .motion import MOTION_SUFFIXES, read_motion
-from .records import Landmarks, Motion
-from .table import Table, read_numbers, read_table, write_table
-from .text import read_text
+from ._atomic import atomic_write, remove_partial_writes
+from ._kinematics import euler_matrices, forward_kinematics
+from ._landmarks import LANDMARK_SUFFIXES, read_landmarks
+from ._motion import MOTION_SUFFIXES, read_motion
+from ._outputs import check_outputs, discard_output, write_output
+from ._recording import Motion
+from ._records import Landmarks
+from ._table import Table, column_key, read_numbers, read_table, write_table
+from ._text import StrPath, quote, read_text, suffix_of, to_numbers
 
 __all__ = [
     "LANDMARK_SUFFIXES",
     "MOTION_SUFFIXES",
     "Landmarks",
     "Motion",
+    "StrPath",
     "Table",
     "atomic_write",
+    "check_outputs",
+    "column_key",
+    "discard_output",
     "euler_matrices",
     "forward_kinematics",
+    "quote",
     "read_landmarks",
     "read_motion",
     "read_numbers",
     "read_table",
     "read_text",
+    "remove_partial_writes",
+    "suffix_of",
+    "to_numbers",
+    "write_output",
     "write_table",
 ]

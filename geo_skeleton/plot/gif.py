@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from ..errors import InputError
-from ..io import atomic_write
-from ..io.text import StrPath
+from ..io import StrPath, atomic_write
 from ._draw import MAIN, Edges, as_array, as_points, bones, draw, figure_lines, stage, vertical
 
 #: A longer motion keeps its speed and shows fewer frames a second. Pillow holds all frames in memory.

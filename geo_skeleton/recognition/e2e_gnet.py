@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from .._fuse import fused
 from ..datasets import MotionSet, paper_settings, prepare, resample
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..nn import (
     DistortionMinimization,
     GeometricTransform,
@@ -18,7 +18,6 @@ from ..nn import (
     Transport,
     tangent_features,
 )
-from ..nn._checks import check_choice
 from .head import make_head
 from .recipe import Architecture, Recipe, Task
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ..errors import InputError
-from ..nn._checks import check_choice
+from ..errors import InputError, check_choice
 from ..nn.graph import (
     ChannelTopologyGraphConv,
     GraphBlock,

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..datasets import MotionSet, Split
-from ..nn._checks import check_choice
+from ..errors import check_choice
 from .classifier import Classifier
 from .outcome import Outcome
 from .recipe import Recipe

@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from ..errors import InputError
-from ..nn._checks import check_choice
+from ..errors import InputError, check_choice
 from . import _kernels
 
 HEADS = ("clinical", "action", "pooled")

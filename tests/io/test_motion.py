@@ -154,7 +154,7 @@ def test_an_absurd_c3d_parameter_is_refused(c3d, name, offset):
 
 
 def test_a_missing_extra_is_named(save, monkeypatch):
-    monkeypatch.delitem(sys.modules, "geo_skeleton.io.bvh", raising=False)
+    monkeypatch.delitem(sys.modules, "geo_skeleton.io._bvh", raising=False)
     monkeypatch.setitem(sys.modules, "bvhio", None)
     with pytest.raises(InputError, match=r"pip install .\.\[motion\]"):
         read_motion(save("a.bvh", BVH))

@@ -66,7 +66,7 @@ def test_gzip_whole_and_cut(tmp_path):
 
 
 def test_text_past_the_limit_is_refused(save, monkeypatch):
-    monkeypatch.setattr("geo_skeleton.io.text.MAX_CHARACTERS", 10)
+    monkeypatch.setattr("geo_skeleton.io._text.MAX_CHARACTERS", 10)
     with pytest.raises(InputError, match="limit of 10"):
         read_text(save("t.txt", "1 2 3 4 5 6 7"))
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .columns import POINT_COLUMNS, Points, find_points
-from .records import Specimen
-from .table import Table, read_table
-from .text import quote
+from ._columns import POINT_COLUMNS, Points, find_points
+from ._records import Specimen
+from ._table import Table, read_table
+from ._text import quote
 
 _SPECIMEN_COLUMNS = (
     "specimen",

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .columns import POINT_COLUMNS, find_points
-from .records import Motion, spread_missing
-from .table import Table, read_table
-from .text import quote
+from ._columns import POINT_COLUMNS, find_points
+from ._recording import Motion
+from ._records import spread_missing
+from ._table import Table, read_table
+from ._text import quote
 
 _FRAME_COLUMNS = ("frame", "frames", "frame number", "frame index", "frame id", "frame no")
 _SECONDS = dict.fromkeys(("time", "time s", "time sec", "seconds", "t"), 1.0) | {"time ms": 1e-3}

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from ..errors import InputError
-from .motion_table import read_motion_table
-from .records import Motion
-from .table import TABLE_SUFFIXES
-from .text import StrPath, suffix_of
+from ._motion_table import read_motion_table
+from ._recording import Motion
+from ._table import TABLE_SUFFIXES
+from ._text import StrPath, suffix_of
 
 MOTION_SUFFIXES = (".bvh", ".c3d", *TABLE_SUFFIXES)
 
@@ -28,11 +28,11 @@ def read_motion(path: StrPath, *, ambient_dim: int | None = None) -> Motion:
         return read_motion_table(path, ambient_dim)
     try:
         if suffix == ".bvh":
-            from .bvh import read_bvh
+            from ._bvh import read_bvh
 
             return read_bvh(path)
         if suffix == ".c3d":
-            from .c3d import read_c3d
+            from ._c3d import read_c3d
 
             return read_c3d(path)
     except ModuleNotFoundError as error:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .records import MAX_POINTS, Specimen
-from .table import find_separator
-from .text import is_number, quote, read_text, to_matrix, to_numbers
+from ._records import MAX_POINTS, Specimen
+from ._table import find_separator
+from ._text import is_number, quote, read_text, to_matrix, to_numbers
 
 _KEYWORD = re.compile(r'"?([A-Za-z][A-Za-z0-9_ ]*)=(.*)')
 _PADDING = ' \t,;"'  # what a spreadsheet adds around a short line

@@ -8,7 +8,8 @@ import ezc3d
 import numpy as np
 
 from ..errors import InputError
-from .records import Motion, spread_missing
+from ._recording import Motion
+from ._records import spread_missing
 
 _BLOCK = 512
 #: Byte order, and the header byte with the sign of the scale, for Intel, DEC and MIPS files.

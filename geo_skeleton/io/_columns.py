@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from .table import Table, column_key
-from .text import MISSING, is_number, quote
+from ._table import Table, column_key
+from ._text import MISSING, is_number, quote
 
 #: Names of the column that says which point a row holds, in a table with a point a row.
 POINT_COLUMNS = ("landmark", "landmark id", "landmark name", "lm", "point", "joint", "marker", "keypoint")

@@ -27,20 +27,6 @@ class Landmarks:
     attributes: dict[str, list[str]]
 
 
-@dataclass(frozen=True, eq=False)
-class Motion:
-    """One recording."""
-
-    #: ``(T, k, m)`` in float64, in the file's units and axes. A joint is NaN while it is not seen.
-    coordinates: np.ndarray
-    #: The k joints' names, where the file has them.
-    names: list[str] | None = None
-    #: Each joint's parent, -1 for the root, where the file has a skeleton.
-    parents: list[int] | None = None
-    #: Frames a second, where the file gives it.
-    frame_rate: float | None = None
-
-
 @dataclass(eq=False)
 class Specimen:
     """One configuration as its file holds it, before scaling."""

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .landmark_table import read_landmark_table
-from .records import Landmarks, Specimen, spread_missing
-from .slicer import read_fcsv, read_markups
-from .table import TABLE_SUFFIXES
-from .text import StrPath, quote, suffix_of
-from .tps import read_tps
+from ._landmark_table import read_landmark_table
+from ._records import Landmarks, Specimen, spread_missing
+from ._slicer import read_fcsv, read_markups
+from ._table import TABLE_SUFFIXES
+from ._text import StrPath, quote, suffix_of
+from ._tps import read_tps
 
 _READERS = {".tps": read_tps, ".fcsv": read_fcsv, ".json": read_markups}
 LANDMARK_SUFFIXES = (*_READERS, *TABLE_SUFFIXES)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .kinematics import euler_matrices, forward_kinematics
-from .records import Motion
-from .text import quote, read_text, to_matrix
+from ._kinematics import euler_matrices, forward_kinematics
+from ._recording import Motion
+from ._text import quote, read_text, to_matrix
 
 with warnings.catch_warnings(action="ignore", category=PendingDeprecationWarning):  # of bvhio's own imports
     import bvhio

@@ -12,8 +12,8 @@ from itertools import chain, takewhile
 import numpy as np
 
 from ..errors import InputError
-from .atomic import atomic_write
-from .text import MISSING, StrPath, is_number, read_text, to_numbers
+from ._atomic import atomic_write
+from ._text import MISSING, StrPath, is_number, read_text, to_numbers
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .records import Specimen
-from .table import find_separator, split_rows
-from .text import quote, read_text, to_numbers
+from ._records import Specimen
+from ._table import find_separator, split_rows
+from ._text import quote, read_text, to_numbers
 
 _TO_LPS = {"lps": (1, 1, 1), "1": (1, 1, 1), "ras": (-1, -1, 1), "0": (-1, -1, 1)}
 _TO_MM = {"mm": 1.0, "um": 1e-3, "cm": 10.0, "m": 1e3}
