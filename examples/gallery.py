@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 from geo_skeleton import KendallShapeSpace, datasets, plot
 from geo_skeleton.learning import TangentSpace
-from geo_skeleton.statistics.warping import warping_path
+from geo_skeleton.statistics import warping_path
 
 data = datasets.synthetic_exercises(subjects=6, repetitions=1)
 body = data.skeleton

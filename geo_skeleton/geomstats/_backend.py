@@ -7,7 +7,7 @@ import geomstats.backend as gs
 import torch
 from torch import Tensor
 
-from ..statistics._samples import as_tensor
+from ..statistics import as_tensor
 
 #: An array of geomstats' backend.
 Array = Any

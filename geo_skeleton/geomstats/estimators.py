@@ -7,8 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_is_fitted
 
-from ..statistics import frechet_mean
-from ..statistics._samples import as_tensor, checked_points
+from ..statistics import as_tensor, checked_points, frechet_mean
 from ._backend import Array, call
 from .spaces import KendallShapeSpace, PreShapeSpace
 

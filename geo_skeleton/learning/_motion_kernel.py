@@ -12,8 +12,7 @@ from scipy.ndimage import gaussian_filter1d, median_filter
 from sklearn.utils.extmath import randomized_svd
 
 from ..manifolds import KendallShapeSpace
-from ..statistics import frechet_mean
-from ..statistics.trajectories import transport_steps
+from ..statistics import field_distances, frechet_mean, transport_steps
 
 #: Wider signals keep this many principal components, as their second moments grow with its square.
 MAX_FEATURES = 80
@@ -158,12 +157,10 @@ class MotionKernel:
         return [*parts, motions[:, 0].mean(1, dtype=np.float64).reshape(len(motions), -1)]
 
     def _distances(self, parts: list[np.ndarray]) -> np.ndarray:
-        from ..statistics._elastic import distances  # Numba loads only where it is needed.
-
         # Warped distances are not Euclidean. Left unsquared, they give a kernel close to positive definite.
         return np.stack(
             [
-                distances(x, None if x is y else y) if x.ndim == 3 else _squared_distances(x, y)
+                field_distances(x, None if x is y else y) if x.ndim == 3 else _squared_distances(x, y)
                 for x, y in zip(parts, self._described, strict=True)
             ]
         )

@@ -1,7 +1,7 @@
 """Layers for any torch model."""
 
-from .chain import tangent_features
-from .graph import (
+from ._chain import tangent_features
+from ._graph import (
     ChannelTopologyGraphConv,
     GraphBlock,
     MultiScaleTemporalConv,
@@ -9,9 +9,9 @@ from .graph import (
     TemporalConv,
     skeleton_adjacency,
 )
-from .harmonics import LocalHarmonics
-from .learned import DML_VARIANTS, GTL_VARIANTS, DistortionMinimization, GeometricTransform
-from .tangent import LogMap, PreShapeProjection, Transport
+from ._harmonics import LocalHarmonics
+from ._learned import DML_VARIANTS, GTL_VARIANTS, DistortionMinimization, GeometricTransform
+from ._tangent import LogMap, PreShapeProjection, Transport
 
 __all__ = [
     "DML_VARIANTS",

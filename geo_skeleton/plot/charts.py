@@ -67,7 +67,7 @@ def scores(
 def warping_path(path: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw a time warp against the diagonal of equal speed.
 
-    ``path`` holds ``(L, 2)`` pairs of matched frames, as ``statistics.warping.warping_path`` gives them.
+    ``path`` holds ``(L, 2)`` pairs of matched frames, as ``statistics.warping_path`` gives them.
     """
     pairs = as_array(path)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import InputError, check_choice
-from ..nn.graph import (
+from ..nn import (
     ChannelTopologyGraphConv,
     GraphBlock,
+    LocalHarmonics,
     MultiScaleTemporalConv,
     SharedGraphConv,
     TemporalConv,
     skeleton_adjacency,
 )
-from ..nn.harmonics import LocalHarmonics
 
 STREAMS = ("joint", "bone", "joint-motion", "bone-motion")
 UNITS = ("ctr", "baseline")

@@ -1,9 +1,20 @@
 """Statistics of shapes. The functions take NumPy arrays or tensors and return tensors."""
 
-from .means import ConvergenceWarning, frechet_mean
-from .permutation import MeanDifference, mean_difference_test
-from .procrustes import ProcrustesAnalysis, generalized_procrustes
-from .regression import GeodesicFit, geodesic_regression
+from ._descent import ConvergenceWarning
+from ._means import frechet_mean
+from ._permutation import MeanDifference, mean_difference_test
+from ._procrustes import ProcrustesAnalysis, generalized_procrustes
+from ._regression import GeodesicFit, geodesic_regression
+from ._samples import Array, as_tensor, checked_points, shape_space_of
+from ._warping import (
+    field_distances,
+    mean_motion,
+    square_root_velocity,
+    time_warp,
+    warped_cdist,
+    warped_distance,
+    warping_path,
+)
 from .trajectories import (
     fill_gaps,
     interpolate,
@@ -14,13 +25,16 @@ from .trajectories import (
     transport_steps,
     unroll,
 )
-from .warping import mean_motion, square_root_velocity, time_warp, warped_cdist, warped_distance, warping_path
 
 __all__ = [
+    "Array",
     "ConvergenceWarning",
     "GeodesicFit",
     "MeanDifference",
     "ProcrustesAnalysis",
+    "as_tensor",
+    "checked_points",
+    "field_distances",
     "fill_gaps",
     "frechet_mean",
     "generalized_procrustes",
@@ -32,6 +46,7 @@ __all__ = [
     "replay",
     "resample",
     "roll",
+    "shape_space_of",
     "square_root_velocity",
     "time_warp",
     "transport_steps",

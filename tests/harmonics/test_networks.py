@@ -7,13 +7,13 @@ from torch.testing import assert_close
 
 from geo_skeleton.datasets import FPHA, NTU
 from geo_skeleton.harmonics import local_harmonics
-from geo_skeleton.nn.graph import (
+from geo_skeleton.nn import (
     ChannelTopologyGraphConv,
+    LocalHarmonics,
     MultiScaleTemporalConv,
     SharedGraphConv,
     skeleton_adjacency,
 )
-from geo_skeleton.nn.harmonics import LocalHarmonics
 from geo_skeleton.recognition.gcn import STREAMS, UNITS, GraphNetwork, to_stream
 
 PARENTS = (-1, 0, 0, 1, 1)

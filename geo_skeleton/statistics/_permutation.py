@@ -8,8 +8,8 @@ from geoopt import Manifold
 from torch import Tensor
 
 from ..errors import InputError
+from ._means import frechet_mean
 from ._samples import Array, checked_points, has_landmarks
-from .means import frechet_mean
 
 #: Permutations run together until they hold about this many coordinates.
 _BATCH_COORDINATES = 2**21

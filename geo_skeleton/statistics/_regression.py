@@ -9,8 +9,8 @@ from torch import Tensor
 
 from ..errors import InputError
 from ._descent import Descent, products
+from ._means import frechet_mean
 from ._samples import Array, as_tensor, checked_points, checked_weights, unscaled
-from .means import frechet_mean
 
 
 @dataclass(frozen=True)

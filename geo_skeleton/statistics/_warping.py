@@ -10,8 +10,9 @@ from geoopt import Manifold
 from torch import Tensor
 
 from ..errors import InputError
+from ._descent import ConvergenceWarning
+from ._means import frechet_mean
 from ._samples import Array, as_tensor
-from .means import ConvergenceWarning, frechet_mean
 from .trajectories import as_curves, fill_gaps, interpolate, transport_steps
 
 #: One pair costs the square of its frames, in time and memory.
@@ -31,6 +32,20 @@ def square_root_velocity(manifold: Manifold, curves: Array, reference: int | Arr
 def _root(vectors: Tensor) -> Tensor:
     squares = vectors.square().sum((-2, -1), keepdim=True)
     return vectors * torch.where(squares > 0, squares, 1).pow(-0.25)
+
+
+def field_distances(xs: np.ndarray, ys: np.ndarray | None = None) -> np.ndarray:
+    """The least ``|x - (y ∘ γ) sqrt(γ')|`` over time warps γ, for square-root fields of any signal.
+
+    Args:
+        xs, ys: ``(a, steps, features)`` and ``(b, steps, features)``. ``ys`` defaults to ``xs``.
+
+    Returns:
+        The ``(a, b)`` distances.
+    """
+    from ._elastic import distances  # Numba loads only where it is needed.
+
+    return distances(xs, ys)
 
 
 class _Paced(NamedTuple):
@@ -106,15 +121,13 @@ def warped_cdist(
         num_frames: The resolution of the warp; by default the length of the longest curve. Fix it and
             ``reference`` to make the results of separate calls comparable.
     """
-    from ._elastic import distances  # Numba loads only where it is needed.
-
     rows = _checked(manifold, xs, "sequence {}" if ys is None else "sequence {} of xs")
     columns = rows if ys is None else _checked(manifold, ys, "sequence {} of ys")
     curves = rows if ys is None else rows + columns
     if not rows or not columns:
         return (curves[0] if curves else torch.empty(0)).new_zeros(len(rows), len(columns))
     fields = np.stack([paced.field for paced in _pace_all(manifold, curves, reference, num_frames)])
-    result = distances(fields[: len(rows)], None if ys is None else fields[len(rows) :])
+    result = field_distances(fields[: len(rows)], None if ys is None else fields[len(rows) :])
     return torch.from_numpy(result).to(curves[0].device)
 
 

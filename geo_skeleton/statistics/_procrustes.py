@@ -7,8 +7,8 @@ from torch import Tensor
 from .._fuse import fused
 from ..errors import InputError
 from ..manifolds.formulas import kendall, sphere
+from ._means import centre_of
 from ._samples import Array, as_tensor, checked_points, shape_space_of
-from .means import centre_of
 
 
 @dataclass(frozen=True)

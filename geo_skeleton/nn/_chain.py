@@ -10,8 +10,8 @@ from ..manifolds.formulas.angles import dot
 from ..manifolds.formulas.sphere import aim, carry, centred, unit
 from ._checks import check_shape
 from ._gaps import bridge_gaps
-from .learned import DistortionMinimization, GeometricTransform
-from .tangent import PreShapeProjection, TangentLayer, Transport
+from ._learned import DistortionMinimization, GeometricTransform
+from ._tangent import PreShapeProjection, TangentLayer, Transport
 
 
 def tangent_features(

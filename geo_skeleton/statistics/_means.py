@@ -13,11 +13,9 @@ from .._fuse import fused, row_numbers
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace
 from ..manifolds.formulas import sphere
-from ._descent import ConvergenceWarning, Descent, products
+from ._descent import Descent, products
 from ._implicit import Field, attach_derivatives
 from ._samples import Array, checked_points, checked_weights, has_landmarks, unscaled
-
-__all__ = ["ConvergenceWarning", "frechet_mean"]
 
 #: (centre, points) -> minus the gradient of each point's cost at the centre.
 Pull = Callable[[Tensor, Tensor], Tensor]

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace
-from ..statistics._samples import as_tensor
+from ..statistics import as_tensor
 from ._motion_kernel import MAX_FEATURES, MotionKernel, Track, mean_pose, views
 
 #: Raise it whenever the stored arrays, or the kernel that gives them their meaning, change.

@@ -14,8 +14,7 @@ from torch import Tensor
 from .._fuse.threads import one_thread
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace
-from ..statistics import frechet_mean
-from ..statistics._samples import Array, as_tensor, checked_points, shape_space_of
+from ..statistics import Array, as_tensor, checked_points, frechet_mean, shape_space_of
 
 #: Samples of fewer numbers use one thread. In a pipeline, NumPy's idle threads would spin against ours.
 _SMALL = 2**19
