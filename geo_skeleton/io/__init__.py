@@ -3,6 +3,7 @@
 from ._atomic import atomic_write, remove_partial_writes
 from ._kinematics import euler_matrices, forward_kinematics
 from ._landmarks import LANDMARK_SUFFIXES, read_landmarks
+from ._layout import stated_columns
 from ._motion import MOTION_SUFFIXES, read_motion
 from ._outputs import check_outputs, discard_output, write_output
 from ._recording import Motion
@@ -30,6 +31,7 @@ __all__ = [
     "read_table",
     "read_text",
     "remove_partial_writes",
+    "stated_columns",
     "suffix_of",
     "to_numbers",
     "write_output",

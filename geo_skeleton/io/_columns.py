@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import InputError
+from ._layout import parse_layout
 from ._table import Table, column_key
 from ._text import MISSING, is_number, quote
 
@@ -55,6 +56,16 @@ def find_points(
     flat = columns.ravel().tolist()
     values = table.numbers(flat).reshape(-1, *columns.shape)
     return Points(values, names, sorted(set(range(table.width)) - set(flat)))
+
+
+def apply_layout(table: Table, columns: str | None) -> Table:
+    """The table under the header that ``columns`` states, unless it names its axes itself."""
+    if columns is None or _named(table):
+        return table
+    header = parse_layout(columns).header(table.width)
+    if header is None:
+        raise InputError(f"{table.path}: {table.width} columns are no whole number of points of {columns}")
+    return replace(table, header=[name if name[0] != "q" else "" for name in header], titles=[])
 
 
 def _named(table: Table) -> tuple[np.ndarray, list[str] | None] | None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..errors import InputError
+from ._layout import stated_columns
 from ._motion_table import read_motion_table
 from ._recording import Motion
 from ._table import TABLE_SUFFIXES
@@ -25,7 +26,7 @@ def read_motion(path: StrPath, *, ambient_dim: int | None = None) -> Motion:
     if not path.is_file():
         raise InputError(f"{path}: {'a folder, not one recording' if path.is_dir() else 'no such file'}")
     if suffix in TABLE_SUFFIXES:
-        return read_motion_table(path, ambient_dim)
+        return read_motion_table(path, stated_columns(None, ambient_dim))
     try:
         if suffix == ".bvh":
             from ._bvh import read_bvh

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ._columns import POINT_COLUMNS, find_points
+from ._columns import POINT_COLUMNS, apply_layout, find_points
 from ._recording import Motion
 from ._records import spread_missing
 from ._table import Table, read_table
@@ -17,9 +17,9 @@ _SECONDS = dict.fromkeys(("time", "time s", "time sec", "seconds", "t"), 1.0) | 
 _MAX_SKIPPED = 10
 
 
-def read_motion_table(path: Path, ambient_dim: int | None) -> Motion:
-    table = read_table(path)
-    points = find_points(table, ambient_dim, (*_FRAME_COLUMNS, *_SECONDS, "timestamp", "index"), usual=3)
+def read_motion_table(path: Path, columns: str | None) -> Motion:
+    table = apply_layout(read_table(path), columns)
+    points = find_points(table, None, (*_FRAME_COLUMNS, *_SECONDS, "timestamp", "index"), usual=3)
     frame = table.find(*_FRAME_COLUMNS)
     numbers = None if frame is None else _sequence(table, frame)
     values, names = points.values, points.names
