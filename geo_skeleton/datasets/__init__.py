@@ -2,10 +2,10 @@
 
 from ._load import load
 from ._motions import MotionSet
-from ._ntu import NTU_HAND_ACTIONS
 from ._own import from_sequences
 from ._protocols import Settings, Split, paper_settings, protocols, splits
-from ._recording import read_recording
+from ._readers.ntu_rgbd import NTU_HAND_ACTIONS
+from ._readers.recording import read_recording
 from ._resample import has_shape, resample
 from ._skeletons import FPHA, MSR_ACTION3D, NTU, UI_PRMD, Skeleton
 from ._store import Store, fingerprint, prepare

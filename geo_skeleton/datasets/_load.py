@@ -5,22 +5,22 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..io import StrPath
-from . import _egcn, _ehe, _folder, _fpha, _kimore, _msr, _npz, _ntu, _ui_prmd
-from ._files import walk
 from ._motions import MotionSet
 from ._own import from_sequences
-from ._recording import check_second_body, common_joints, read
+from ._readers import egcn, ehe, folder, fpha, kimore, msr, npz, ntu_rgbd, ui_prmd
+from ._readers.files import walk
+from ._readers.recording import check_second_body, common_joints, read
 from ._synthetic import synthetic_exercises
 
 _LAYOUTS: dict[str, re.Pattern[str]] = {
-    "UI-PRMD": _ui_prmd.NAME,
-    "MSR Action3D": _msr.NAME,
-    "NTU RGB+D": _ntu.NAME,
-    "KIMORE repetitions": _kimore.EGCN_NAME,
-    "KIMORE recordings": _kimore.NAME,
-    "EHE": _ehe.NAME,
-    "FPHA": _fpha.NAME,
-    "EGCN arrays": _egcn.NAME,
+    "UI-PRMD": ui_prmd.NAME,
+    "MSR Action3D": msr.NAME,
+    "NTU RGB+D": ntu_rgbd.NAME,
+    "KIMORE repetitions": kimore.EGCN_NAME,
+    "KIMORE recordings": kimore.NAME,
+    "EHE": ehe.NAME,
+    "FPHA": fpha.NAME,
+    "EGCN arrays": egcn.NAME,
 }
 _OWN = "a folder of recordings"
 _OPTIONS = {
@@ -39,6 +39,7 @@ def load(
     scores: StrPath | None = None,
     ntu: int | None = None,
     second_body: str | None = None,
+    columns: str | None = None,
     progress: bool = False,
 ) -> MotionSet:
     """Load a folder or file, recognising its layout. With no path, the synthetic exercises.
@@ -49,6 +50,7 @@ def load(
         scores: a table of clinical scores, by subject or by file.
         ntu: 60 or 120; by default, whichever the files belong to.
         second_body: for NTU recordings of one actor, "zeros" (the default) or a "copy" of the actor.
+        columns: what each joint's columns hold, such as "x,y,confidence", in tables that do not say.
         progress: show a bar on a terminal.
     """
     check_second_body(second_body)
@@ -60,7 +62,7 @@ def load(
             raise InputError(f"{given}: no such file or folder")
 
     files = walk(root) if root is not None and root.is_dir() else []
-    table = table or next((f for f in files if _folder.TABLE.fullmatch(f.name) and f.parent == root), None)
+    table = table or next((f for f in files if folder.TABLE.fullmatch(f.name) and f.parent == root), None)
     layout = None if root is None or not root.is_dir() else _OWN if table else _recognise(root, files)
     for option, value in zip(_OPTIONS, (labels, selection, ntu, second_body), strict=True):
         if value is not None and layout not in _OPTIONS[option]:
@@ -69,41 +71,41 @@ def load(
     if root is None:
         data = synthetic_exercises()
     elif layout is None:
-        data = _load_file(root)
+        data = _load_file(root, columns)
     else:
         data = {
-            "UI-PRMD": lambda: _ui_prmd.load(root, files, selection=kept, progress=progress),
-            "MSR Action3D": lambda: _msr.load(root, files),
-            "NTU RGB+D": lambda: _ntu.load(root, files, ntu=ntu, second_body=second_body or "zeros"),
-            "KIMORE repetitions": lambda: _kimore.load_repetitions(root, files, selection=kept),
-            "KIMORE recordings": lambda: _kimore.load_recordings(root, files),
-            "EHE": lambda: _ehe.load(files),
-            "FPHA": lambda: _fpha.load(root, files),
-            "EGCN arrays": lambda: _egcn.load(root, [f for f in files if _egcn.NAME.fullmatch(f.name)]),
-            _OWN: lambda: _folder.load(root, files, table, progress=progress),
+            "UI-PRMD": lambda: ui_prmd.load(root, files, selection=kept, progress=progress),
+            "MSR Action3D": lambda: msr.load(root, files),
+            "NTU RGB+D": lambda: ntu_rgbd.load(root, files, ntu=ntu, second_body=second_body or "zeros"),
+            "KIMORE repetitions": lambda: kimore.load_repetitions(root, files, selection=kept),
+            "KIMORE recordings": lambda: kimore.load_recordings(root, files),
+            "EHE": lambda: ehe.load(files),
+            "FPHA": lambda: fpha.load(root, files),
+            "EGCN arrays": lambda: egcn.load(root, [f for f in files if egcn.NAME.fullmatch(f.name)]),
+            _OWN: lambda: folder.load(root, files, table, columns=columns, progress=progress),
         }[layout]()
-    return data if scored is None else _folder.with_scores(data, scored)
+    return data if scored is None else folder.with_scores(data, scored)
 
 
-def _recognise(folder: Path, files: list[Path]) -> str:
+def _recognise(root: Path, files: list[Path]) -> str:
     names = [file.name for file in files]
     found = [layout for layout, pattern in _LAYOUTS.items() if any(map(pattern.fullmatch, names))]
     if len(found) > 1:
-        raise InputError(f"{folder}: holds {' and '.join(found)}; give the folder of one of them")
+        raise InputError(f"{root}: holds {' and '.join(found)}; give the folder of one of them")
     # KIMORE's files get their labels from the folders of its download.
     if found == ["KIMORE recordings"] and not any(
-        _kimore.PLACE.search(f.absolute().as_posix()) for f in files
+        kimore.PLACE.search(f.absolute().as_posix()) for f in files
     ):
         return _OWN
     return found[0] if found else _OWN
 
 
-def _load_file(path: Path) -> MotionSet:
-    if path.suffix.lower() == ".npy" and _egcn.is_egcn(path):
-        return _egcn.load(path, [path])
+def _load_file(path: Path, columns: str | None) -> MotionSet:
+    if path.suffix.lower() == ".npy" and egcn.is_egcn(path):
+        return egcn.load(path, [path])
     if path.suffix.lower() in (".npy", ".npz"):
-        return _npz.load(path)
-    if _folder.TABLE.fullmatch(path.name):
-        return load(path.parent, labels=path)
-    sequences, skeleton, _ = common_joints([read(path)])
+        return npz.load(path)
+    if folder.TABLE.fullmatch(path.name):
+        return load(path.parent, labels=path, columns=columns)
+    sequences, skeleton, _ = common_joints([read(path, columns=columns)])
     return from_sequences(sequences, name=path.name, names=[path.name], skeleton=skeleton)

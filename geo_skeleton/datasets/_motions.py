@@ -19,13 +19,15 @@ class FileSequences(Sequence):
     read: Callable[..., np.ndarray]
     #: The arguments of ``read`` for each sequence, the path first.
     sources: Sequence[tuple]
+    #: What ``fingerprint`` knows the reader by. Stores and checkpoints hold it, so it outlives any renaming.
+    reader_id: tuple
 
     def __len__(self) -> int:
         return len(self.sources)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return FileSequences(self.read, self.sources[index])
+            return replace(self, sources=self.sources[index])
         return self.read(*self.sources[index])
 
 
@@ -101,7 +103,7 @@ class MotionSet:
         index = np.arange(len(self))[np.asarray(selection)] if np.size(selection) else np.arange(0)
         sequences: Sequence[np.ndarray]
         if isinstance(self.sequences, FileSequences):
-            sequences = FileSequences(self.sequences.read, [self.sequences.sources[i] for i in index])
+            sequences = replace(self.sequences, sources=[self.sequences.sources[i] for i in index])
         else:
             sequences = [self.sequences[i] for i in index]
         return replace(

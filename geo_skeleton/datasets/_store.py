@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .._cache import cache_folder
 from ..errors import InputError
 from ..io import atomic_write
 from ._motions import FileSequences, MotionSet
@@ -83,9 +84,7 @@ def prepare(
             done += len(chunk)
         return result
 
-    from platformdirs import user_cache_path
-
-    folder = user_cache_path("geo-skeleton") / "prepared" if cache_dir is None else Path(cache_dir)
+    folder = cache_folder("prepared") if cache_dir is None else Path(cache_dir)
     path = folder.resolve() / f"v{_VERSION}-{num_frames}-frames-{fingerprint(data.sequences)}.npy"
     if not _is_whole(path, shape):
         folder.mkdir(parents=True, exist_ok=True)
@@ -141,8 +140,7 @@ def fingerprint(sequences: Sequence[np.ndarray]) -> str:
     """A digest of the arrays or, for those read on demand, of their files' names, sizes and dates."""
     digest = hashlib.sha256()
     if isinstance(sequences, FileSequences):
-        read = sequences.read if isinstance(sequences.read, partial) else partial(sequences.read)
-        digest.update(repr((read.func.__module__, read.func.__qualname__, read.args, read.keywords)).encode())
+        digest.update(repr(sequences.reader_id).encode())
         for path, *rest in sequences.sources:
             status = path.stat()
             digest.update(repr((os.path.abspath(path), status.st_size, status.st_mtime_ns, rest)).encode())

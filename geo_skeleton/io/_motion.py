@@ -12,12 +12,13 @@ from ._text import StrPath, suffix_of
 MOTION_SUFFIXES = (".bvh", ".c3d", *TABLE_SUFFIXES)
 
 
-def read_motion(path: StrPath, *, ambient_dim: int | None = None) -> Motion:
+def read_motion(path: StrPath, *, columns: str | None = None, ambient_dim: int | None = None) -> Motion:
     """Read joint positions from a BVH file, a C3D file or a table with a frame a row.
 
     Args:
         path: The file. BVH and C3D need the ``motion`` extra.
-        ambient_dim: 2 or 3, for a table whose header does not name x, y and z.
+        columns: What each joint's columns hold, such as ``"x,y,confidence"``, in a table that does not say.
+        ambient_dim: 2 or 3, short for the columns ``"x,y"`` or ``"x,y,z"``.
 
     Raises:
         InputError: The file is damaged or ambiguous.
@@ -26,7 +27,7 @@ def read_motion(path: StrPath, *, ambient_dim: int | None = None) -> Motion:
     if not path.is_file():
         raise InputError(f"{path}: {'a folder, not one recording' if path.is_dir() else 'no such file'}")
     if suffix in TABLE_SUFFIXES:
-        return read_motion_table(path, stated_columns(None, ambient_dim))
+        return read_motion_table(path, stated_columns(columns, ambient_dim))
     try:
         if suffix == ".bvh":
             from ._bvh import read_bvh

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TypeVar
 
-from ..errors import InputError
-from ..io import quote, read_table
+from ...errors import InputError
+from ...io import quote, read_table
 
 T = TypeVar("T")
 

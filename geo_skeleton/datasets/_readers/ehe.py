@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ._files import by_id, name_pattern, numbers_in, stem
-from ._kinect import read_one_body
-from ._motions import MotionSet
-from ._skeletons import NTU
+from ...errors import InputError
+from .._motions import MotionSet
+from .._skeletons import NTU
+from .files import by_id, name_pattern, numbers_in, stem
+from .kinect import read_one_body
 
 NAME = name_pattern(r"S(\d+)A(\d+)L(\d+)\.skeleton")
 

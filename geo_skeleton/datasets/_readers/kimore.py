@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ._files import by_id, name_pattern, numbers_in, read_rows, stem
-from ._kinect import JOINTS, read_one_body
-from ._motions import MotionSet, checked
-from ._selection import select
-from ._skeletons import NTU
+from ...errors import InputError
+from .._motions import MotionSet, checked
+from .._skeletons import NTU
+from .files import by_id, name_pattern, numbers_in, read_rows, stem
+from .kinect import JOINTS, read_one_body
+from .selection import select
 
 #: A whole recording of the original download.
 NAME = name_pattern(r"JointPosition.*\.csv")

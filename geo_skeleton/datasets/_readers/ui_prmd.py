@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..io import euler_matrices, forward_kinematics
-from ._files import by_id, name_pattern, numbers_in, read_rows
-from ._motions import MotionSet, checked
-from ._parallel import map_chunks
-from ._selection import select
-from ._skeletons import UI_PRMD
+from ...errors import InputError
+from ...io import euler_matrices, forward_kinematics
+from .._motions import MotionSet, checked
+from .._parallel import map_chunks
+from .._skeletons import UI_PRMD
+from .files import by_id, name_pattern, numbers_in, read_rows
+from .selection import select
 
 NAME = name_pattern(r"m(\d+)_s(\d+)_e(\d+)_(?:positions|angles)(_inc)?\.txt")
 #: EGCN's name: exercise, subject, repetition, and 1 for correct or 2 for incorrect.

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ._motions import MotionSet
-from ._own import from_sequences
-from ._resample import has_shape
-from ._skeletons import Skeleton
+from ...errors import InputError
+from .._motions import MotionSet
+from .._own import from_sequences
+from .._resample import has_shape
+from .._skeletons import Skeleton
 
 _MAX_BYTES = 2**33
 _COLUMNS = ("labels", "subjects", "names", "groups", "scores")

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..io import quote, read_text
-from ._files import name_pattern, read_rows, report_left_out
-from ._motions import MotionSet, checked
-from ._skeletons import FPHA
+from ...errors import InputError
+from ...io import quote, read_text
+from .._motions import MotionSet, checked
+from .._skeletons import FPHA
+from .files import name_pattern, read_rows, report_left_out
 
 NAME = name_pattern(r"skeleton\.txt")
 _SPLIT = "data_split_action_recognition.txt"

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ._files import by_id, name_pattern, read_rows, report_left_out
-from ._motions import MotionSet, checked
-from ._skeletons import MSR_ACTION3D
+from ...errors import InputError
+from .._motions import MotionSet, checked
+from .._skeletons import MSR_ACTION3D
+from .files import by_id, name_pattern, read_rows, report_left_out
 
 NAME = name_pattern(r"a(\d+)_s(\d+)_e(\d+)_skeleton3D\.txt")
 

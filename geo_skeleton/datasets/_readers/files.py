@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..io import read_numbers
+from ...errors import InputError
+from ...io import read_numbers
 
 _LOG = logging.getLogger(__package__)
 _NAMED = 20

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from . import _ehe, _kimore, _ntu, _ui_prmd
-from ._motions import FileSequences, MotionSet, checked
-from ._npz import open_array, unpad
-from ._skeletons import unconnected
+from ...errors import InputError
+from .._motions import FileSequences, MotionSet, checked
+from .._skeletons import unconnected
+from . import ehe, kimore, ntu_rgbd, ui_prmd
+from .npz import open_array, unpad
 
 NAME = re.compile(r"(train|eval|val|test)_data(\w*)\.npy", re.IGNORECASE)
 
@@ -85,7 +85,7 @@ def load(root: Path, paths: list[Path]) -> MotionSet:
     if not entries or frame is None:
         raise InputError(f"{root}: no sequences")
     sources, values, tests = zip(*entries.values(), strict=True)
-    sequences = FileSequences(_read, sources)
+    sequences = FileSequences(_read, sources, ("geo_skeleton.datasets._egcn", "_read", (), {}))
     classes, indices = np.unique(values, return_inverse=True)
     data = _recognise(list(entries), sequences, frame[1]) or MotionSet(
         root.name,
@@ -111,14 +111,14 @@ def _recognise(names: list[str], sequences: FileSequences, joints: int) -> Motio
     def named(pattern: re.Pattern[str]) -> bool:
         return all(pattern.fullmatch(f"{stem}.skeleton") for stem in stems)
 
-    if named(_ui_prmd.EGCN_NAME):
-        data = _ui_prmd.describe(stems, sequences, stems)
-    elif named(_kimore.EGCN_NAME):
-        data = _kimore.describe(stems, sequences)
-    elif named(_ehe.NAME):
-        data = _ehe.describe(stems, sequences)
-    elif named(_ntu.NAME):
-        data = _ntu.describe(stems, sequences)
+    if named(ui_prmd.EGCN_NAME):
+        data = ui_prmd.describe(stems, sequences, stems)
+    elif named(kimore.EGCN_NAME):
+        data = kimore.describe(stems, sequences)
+    elif named(ehe.NAME):
+        data = ehe.describe(stems, sequences)
+    elif named(ntu_rgbd.NAME):
+        data = ntu_rgbd.describe(stems, sequences)
     else:
         return None
     return data if joints == data.skeleton.num_joints else replace(data, skeleton=unconnected(joints))

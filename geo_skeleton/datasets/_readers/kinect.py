@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
-from ..io import quote, read_text, to_numbers
-from ._resample import has_shape
+from ...errors import InputError
+from ...io import quote, read_text, to_numbers
+from .._resample import has_shape
 
 JOINTS = 25
 

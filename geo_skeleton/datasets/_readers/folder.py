@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ..errors import InputError
-from ..io import Table, quote, read_table
-from ._files import name_pattern, report_left_out, stem
-from ._motions import MotionSet
-from ._own import UNKNOWN, fold, from_sequences
-from ._recording import common_joints, is_recording, read
+from ...errors import InputError
+from ...io import Table, quote, read_table
+from .._motions import MotionSet
+from .._own import UNKNOWN, fold, from_sequences
+from .files import name_pattern, report_left_out, stem
+from .recording import common_joints, is_recording, read
 
 TABLE = name_pattern(r"labels?\.(?:csv|tsv|txt)")
 
@@ -68,7 +68,14 @@ def _listed(table: Table, folder: Path, files: list[Path]) -> list[Path]:
     return list(rows)
 
 
-def load(folder: Path, files: list[Path], table_path: Path | None, *, progress: bool = False) -> MotionSet:
+def load(
+    folder: Path,
+    files: list[Path],
+    table_path: Path | None,
+    *,
+    columns: str | None = None,
+    progress: bool = False,
+) -> MotionSet:
     labels = subjects = groups = scores = None
     paths = [path for path in files if is_recording(path) and not (table_path and path.samefile(table_path))]
     if table_path is not None:
@@ -83,7 +90,7 @@ def load(folder: Path, files: list[Path], table_path: Path | None, *, progress: 
         raise InputError(f"{folder}: neither a known data set nor a folder of recordings")
 
     bar = tqdm(paths, "Reading", disable=None if progress else True, leave=False, delay=0.5)
-    sequences, skeleton, joint_names = common_joints([read(path) for path in bar])
+    sequences, skeleton, joint_names = common_joints([read(path, columns=columns) for path in bar])
     data = from_sequences(
         sequences,
         labels,
@@ -95,9 +102,8 @@ def load(folder: Path, files: list[Path], table_path: Path | None, *, progress: 
         scores=None if scores is None else scores.tolist(),
     )
     # The slash keeps a folder called "ntu60" from being taken for that data set.
-    return replace(
-        data, name=f"{folder.resolve().name}/", reading={"joint_names": joint_names} if joint_names else {}
-    )
+    reading = {key: value for key, value in {"joint_names": joint_names, "columns": columns}.items() if value}
+    return replace(data, name=f"{folder.resolve().name}/", reading=reading)
 
 
 def with_scores(data: MotionSet, path: Path) -> MotionSet:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..io import read_text
-from ._files import by_id, name_pattern, numbers_in, report_left_out, stem
-from ._kinect import read_tracks, two_people
-from ._motions import FileSequences, MotionSet
-from ._skeletons import NTU
+from ...errors import InputError
+from ...io import read_text
+from .._motions import FileSequences, MotionSet
+from .._skeletons import NTU
+from .files import by_id, name_pattern, numbers_in, report_left_out, stem
+from .kinect import read_tracks, two_people
 
 _ID = r"S(\d{3})C(\d{3})P(\d{3})R(\d{3})A(\d{3})"
 NAME = name_pattern(_ID + r"\.skeleton")
@@ -58,8 +58,10 @@ def load(folder: Path, files: list[Path], *, ntu: int | None = None, second_body
         report_left_out(f"as {listing.name} lists", [name for name in listed if found.pop(name, None)])
     if not found:
         raise InputError(f"{folder}: no recordings of NTU RGB+D{' 60' * (ntu == 60)}")
-    sequences = FileSequences(partial(read, second_body=second_body), [(path,) for path in found.values()])
-    return replace(describe(list(found), sequences, ntu), reading={"second_body": second_body})
+    reading = {"second_body": second_body}
+    reader_id = ("geo_skeleton.datasets._ntu", "read", (), reading)
+    sequences = FileSequences(partial(read, **reading), [(path,) for path in found.values()], reader_id)
+    return replace(describe(list(found), sequences, ntu), reading=dict(reading))
 
 
 def describe(names: Sequence[str], sequences: Sequence[np.ndarray], ntu: int | None = None) -> MotionSet:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import io
-from ..errors import InputError
-from ..io import quote, suffix_of
-from . import _fpha, _kimore, _msr, _npz, _ntu, _ui_prmd
-from ._files import report_left_out
-from ._kinect import read_one_body
-from ._motions import checked
-from ._skeletons import FPHA, MSR_ACTION3D, NTU, UI_PRMD, Skeleton
+from ... import io
+from ...errors import InputError
+from ...io import quote, suffix_of
+from .._motions import checked
+from .._skeletons import FPHA, MSR_ACTION3D, NTU, UI_PRMD, Skeleton
+from . import fpha, kimore, msr, npz, ntu_rgbd, ui_prmd
+from .files import report_left_out
+from .kinect import read_one_body
 
 
 class Recording(NamedTuple):
@@ -37,7 +37,7 @@ class Recording(NamedTuple):
         return self.sequence[..., [own.index(name.casefold()) for name in names], :]
 
 
-_LAYOUTS = ((_ui_prmd, UI_PRMD), (_msr, MSR_ACTION3D), (_kimore, NTU), (_fpha, FPHA))
+_LAYOUTS = ((ui_prmd, UI_PRMD), (msr, MSR_ACTION3D), (kimore, NTU), (fpha, FPHA))
 #: A longer second axis holds frames, so the array is a stack of sequences.
 _MAX_BODIES = 8
 
@@ -52,27 +52,29 @@ def check_second_body(second_body: str | None) -> None:
         raise InputError(f"second_body must be 'zeros' or 'copy', got {second_body!r}")
 
 
-def read(path: Path, second_body: str | None = None) -> Recording:
+def read(path: Path, second_body: str | None = None, columns: str | None = None) -> Recording:
     if not path.is_file():
         raise InputError(f"{path}: {'a folder, not a recording' if path.is_dir() else 'no such file'}")
     for layout, skeleton in _LAYOUTS:
         if layout.NAME.fullmatch(path.name):
             return Recording(path, layout.read(path), skeleton)
     if suffix_of(path) == ".skeleton":
-        two = second_body or _ntu.NAME.fullmatch(path.name)
-        return Recording(path, _ntu.read(path, second_body or "zeros") if two else read_one_body(path), NTU)
+        two = second_body or ntu_rgbd.NAME.fullmatch(path.name)
+        return Recording(
+            path, ntu_rgbd.read(path, second_body or "zeros") if two else read_one_body(path), NTU
+        )
     if suffix_of(path) in (".npy", ".npz"):
-        arrays = [array for array in _npz.read_arrays(path).values() if array.ndim >= 3]
+        arrays = [array for array in npz.read_arrays(path).values() if array.ndim >= 3]
         if len(arrays) != 1:
             raise InputError(f"{path}: expected one array (frames, joints, coordinates), found {len(arrays)}")
         if arrays[0].ndim == 4 and arrays[0].shape[1] > _MAX_BODIES:
             raise InputError(f"{path}: an array of shape {arrays[0].shape} is a set, not one recording")
         return Recording(path, checked(path, arrays[0]), None)
-    motion = io.read_motion(path)
-    parents = (-1,) * motion.coordinates.shape[1] if motion.parents is None else tuple(motion.parents)
+    motion = io.read_motion(path, columns=columns)
+    parents = (-1,) * motion.coordinates.shape[-2] if motion.parents is None else tuple(motion.parents)
     # C3D comes from laboratories, where z is up by custom.
     skeleton = Skeleton("recordings", parents, up_axis=2 if suffix_of(path) == ".c3d" else 1)
-    return Recording(path, motion.coordinates[:, None], skeleton, motion.names)
+    return Recording(path, motion.bodies, skeleton, motion.names)
 
 
 def common_joints(
@@ -105,7 +107,11 @@ def common_joints(
 
 
 def read_recording(
-    path: str | os.PathLike, *, second_body: str | None = None, joint_names: Sequence[str] | None = None
+    path: str | os.PathLike,
+    *,
+    second_body: str | None = None,
+    joint_names: Sequence[str] | None = None,
+    columns: str | None = None,
 ) -> np.ndarray:
     """One recording as (T, M, k, m): a file of a known data set, BVH, C3D, CSV, ``.npy`` or ``.npz``.
 
@@ -116,7 +122,7 @@ def read_recording(
         joint_names: where the file names its joints, keep these, in this order.
     """
     check_second_body(second_body)
-    recording = read(Path(path), second_body)
+    recording = read(Path(path), second_body, columns)
     return (
         common_joints([recording])[0][0]
         if joint_names is None

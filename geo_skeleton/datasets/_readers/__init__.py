@@ -1,0 +1,1 @@
+"""A reader for each data set and format, and what they share."""
