@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ..datasets import MotionSet, Store, has_shape, load, prepare
+from ..datasets import MotionSet, Store, fingerprint, has_shape, load, prepare
 from ..errors import InputError
 from ..io import StrPath
 from ..manifolds import KendallShapeSpace, PreShapeSpace
 from ..nn import DML_VARIANTS, DistortionMinimization
 from ..statistics.trajectories import fill_gaps, roll, transport_steps, unroll
 from ._fit import fit_dml, flat_distances
-from ._results import LADDER, LOG_MAP, Comparison, Scores
+from ._results import LADDER, LOG_MAP, Comparison, Scores, check_folder
 
 _Space = PreShapeSpace | KendallShapeSpace
 
@@ -59,11 +59,11 @@ def compare(
         raise InputError(f"the reference must be one of {num_frames} frames, counted from 0; got {reference}")
     if not 1 <= n_rungs <= _MAX_RUNGS:
         raise InputError(f"the number of rungs must be between 1 and {_MAX_RUNGS}, got {n_rungs}")
+    if out is not None:
+        check_folder(out)
     data = data if isinstance(data, MotionSet) else load(data, progress=progress)
     if len(data) < 2:
-        raise InputError(
-            f"{data.name}: needs two sequences or more, to fit alpha on some and score the others"
-        )
+        raise InputError(f"{data.name}: needs two sequences or more, to fit alpha on some and score others")
     motions = prepare(data, num_frames, progress=progress)
     k, m = motions.shape[-2:]
     subjects, rank = np.unique(data.subjects, return_inverse=True)
@@ -91,6 +91,7 @@ def compare(
 
     result = Comparison(
         name=data.name,
+        digest=fingerprint(data.sequences),
         synthetic=data.synthetic,
         num_sequences=len(data),
         num_frames=num_frames,
@@ -100,9 +101,7 @@ def compare(
         scores={name: trial.scores() for name, trial in trials.items()},
         ladder_errors=ladder_errors,
         alphas={name: dict(trial.alphas) for name, trial in trials.items()},
-        pairs={
-            name: {k: np.concatenate(v, 1) for k, v in trial.pairs.items()} for name, trial in trials.items()
-        },
+        pairs={name: {k: np.hstack(v) for k, v in trial.pairs.items()} for name, trial in trials.items()},
     )
     if out is not None:
         result.save(out)

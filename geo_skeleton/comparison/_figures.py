@@ -3,9 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ._results import LADDER, LOG_MAP, Comparison
-
-_COLOURS = {"log": "#555555", "DML": "#0072B2", "pole": "#D55E00"}
+_COLOURS = {"log": "#555555", "DML": "#0072B2", "pol": "#D55E00"}
 _MEASURES = {
     "to_reference": ("Distance to the reference", "error (%)", 100),
     "consecutive": ("Consecutive frames", "error (%)", 100),
@@ -15,26 +13,22 @@ _MEASURES = {
 }
 
 
-def figures(result: Comparison) -> dict[str, Figure]:
-    made = {"errors": _errors(result), "distances": _distances(result), "ladder": _ladder(result)}
+def figures(title: str, scores: dict, pairs: dict, ladder_errors: dict) -> dict[str, Figure]:
+    made = {"errors": _errors(scores), "distances": _distances(pairs), "ladder": _ladder(ladder_errors)}
     for figure in made.values():
-        figure.suptitle(result.title, parse_math=False)
+        figure.suptitle(title, parse_math=False)
     return made
 
 
-def _colour(method: str) -> str:
-    return _COLOURS[method.split()[0]]
-
-
-def _errors(result: Comparison) -> Figure:
+def _errors(scores: dict) -> Figure:
     figure = Figure((13.5, 5.4))
     margins = {"left": 0.19, "right": 0.985, "top": 0.87, "bottom": 0.09, "wspace": 0.14, "hspace": 0.12}
-    grid = figure.subplots(len(result.scores), len(_MEASURES), sharex="col", sharey=True, gridspec_kw=margins)
-    for row, (space, methods) in zip(grid, result.scores.items(), strict=True):
+    grid = figure.subplots(len(scores), len(_MEASURES), sharex="col", sharey=True, gridspec_kw=margins)
+    for row, (space, methods) in zip(grid, scores.items(), strict=True):
         row[0].set_ylabel(space, fontweight="bold", labelpad=10)
         for axes, (measure, (_, _, factor)) in zip(row, _MEASURES.items(), strict=True):
-            values = [factor * getattr(scores, measure) for scores in methods.values()]
-            bars = axes.barh(list(methods), values, color=list(map(_colour, methods)))
+            values = [factor * getattr(each, measure) for each in methods.values()]
+            bars = axes.barh(list(methods), values, color=[_COLOURS[name[:3]] for name in methods])
             axes.bar_label(
                 bars, ["exact" if value < 1e-8 else f"{value:.3g}" for value in values], padding=3, size=9
             )
@@ -47,27 +41,27 @@ def _errors(result: Comparison) -> Figure:
     return figure
 
 
-def _distances(result: Comparison) -> Figure:
-    figure, shown = Figure((11, 6)), (LOG_MAP, "DML global-homogeneous", LADDER)
+def _distances(pairs: dict) -> Figure:
+    figure, shown = Figure((11, 6)), ("log map", "DML global-homogeneous", "pole ladder")
     margins = {"left": 0.1, "right": 0.985, "top": 0.88, "bottom": 0.1, "wspace": 0.06, "hspace": 0.1}
-    grid = figure.subplots(len(result.pairs), len(shown), sharex=True, sharey=True, gridspec_kw=margins)
+    grid = figure.subplots(len(pairs), len(shown), sharex=True, sharey=True, gridspec_kw=margins)
     grid[0, 0].set_yscale("symlog", linthresh=0.1)
     grid[0, 0].yaxis.set_major_formatter("{x:g}")
-    for row, (space, methods) in zip(grid, result.pairs.items(), strict=True):
+    for row, (space, methods) in zip(grid, pairs.items(), strict=True):
         row[0].set_ylabel(f"{space}\nstretch of the flat distance (%)")
         for axes, method in zip(row, shown, strict=True):
             true, flat = methods[method][:, methods[method][0] > 1e-6]
-            axes.plot(true, 100 * (flat / true - 1), ".", ms=3, alpha=0.4, color=_colour(method))
+            axes.plot(true, 100 * (flat / true - 1), ".", ms=3, alpha=0.4, color=_COLOURS[method[:3]])
     for axes, method in zip(grid[0], shown, strict=True):
         axes.set_title(method, size=10.5)
     figure.supxlabel("geodesic distance between two frames (radians)", size=10)
     return figure
 
 
-def _ladder(result: Comparison) -> Figure:
+def _ladder(ladder_errors: dict) -> Figure:
     figure = Figure((6.4, 4.2))
     axes = figure.subplots(gridspec_kw={"left": 0.14, "right": 0.97, "bottom": 0.12})
-    for space, errors in result.ladder_errors.items():
+    for space, errors in ladder_errors.items():
         axes.plot(list(errors), np.maximum(list(errors.values()), 1e-17), "o-", label=space)
     rungs = np.array(list(errors))
     axes.plot(rungs, 4 * max(errors[1], 1e-17) / rungs**2, "k:", label="slope of 1/n²")

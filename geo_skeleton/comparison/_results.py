@@ -1,17 +1,43 @@
 """What a comparison finds, as a table, as JSON and as files."""
 
 import json
+import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..io import StrPath, atomic_write
+from .._tables import TextTable
+from ..io import StrPath, check_outputs, write_output
 
 LOG_MAP, LADDER = "log map", "pole ladder"
 _VERSION = 1
-_ROW = "{:26}{:>12}{:>13}{:>11}{:>10}{:>10}{:>10}{:>10}"
+_HEADER = ("to reference", "consecutive", "all pairs", "(median)", "by exp", "inverse", "time (s)")
+_FORMATS = (".3%", ".3%", ".3%", ".3%", ".1e", ".1e", ".3f")
+_SETTINGS = ("name", "synthetic", "num_sequences", "num_frames", "reference", "n_rungs", "halves")
+_FINDINGS = ("scores", "ladder_errors", "alphas")
+_FIGURES = {"errors.png": (1485, 594), "distances.png": (1210, 660), "ladder.png": (704, 462)}
+
+
+def _range(alpha: np.ndarray) -> dict[str, float]:
+    return {"min": alpha.min().item(), "mean": alpha.mean().item(), "max": alpha.max().item()}
+
+
+def _size(png: Path) -> tuple[int, ...]:
+    return struct.unpack(">16x2I", png.read_bytes()[:24].ljust(24))
+
+
+def check_folder(folder: StrPath) -> list[Path]:
+    """Refuse a folder in which saving would replace the user's files. Return ours that are in no ledger."""
+    paths, old = [Path(folder, name) for name in ("results.json", *_FIGURES)], []
+    # The first release kept no ledger: its results are known by their keys, its figures by their sizes.
+    with suppress(OSError, ValueError, TypeError):
+        if tuple(json.loads(paths[0].read_bytes())) == ("version", *_SETTINGS, *_FINDINGS):
+            old = paths[:1] + [p for p in paths[1:] if p.is_file() and _size(p) == _FIGURES[p.name]]
+    check_outputs(*(path for path in paths if path not in old))
+    return old
 
 
 class Scores(NamedTuple):
@@ -40,6 +66,7 @@ class Comparison:
     """The result of ``compare``. Its dictionaries are keyed by space, then by method."""
 
     name: str
+    digest: str
     synthetic: bool
     num_sequences: int
     num_frames: int
@@ -62,58 +89,30 @@ class Comparison:
 
     def __repr__(self) -> str:
         held_out = "subjects" if self.halves else "recordings (there is only one subject)"
-        lines = [
-            f"{self.title}, flattened at frame {self.reference}; ladder of {self.n_rungs} rungs.",
-            f"Each half of the {held_out} is scored with DML fitted on the other half.",
-            "",
-            f"{'':26}{'error of distances (%)':^46}{'rebuilt poses (rad)':^20}".rstrip(),
+        parts: list[object] = [
+            f"{self.title}, flattened at frame {self.reference}; ladder of {self.n_rungs} rungs.\n"
+            f"Each half of the {held_out} is scored with DML fitted on the other half."
         ]
         for space, methods in self.scores.items():
-            lines.append(
-                _ROW.format(
-                    space,
-                    "to reference",
-                    "consecutive",
-                    "all pairs",
-                    "(median)",
-                    "by exp",
-                    "inverse",
-                    "time (s)",
-                )
-            )
-            for method, s in methods.items():
-                percents = (f"{100 * error:.3f}" for error in s[:4])
-                cells = (*percents, f"{s.pose_exp:.1e}", f"{s.pose_inverse:.1e}", f"{s.seconds:.3f}")
-                lines.append(_ROW.format(f"  {method}", *cells))
-            lines.append("")
-        lines.append("Relative error of the pole ladder against exact transport")
-        rungs = next(iter(self.ladder_errors.values()))
-        lines.append(f"  {'rungs':18}" + "".join(f"{n:10}" for n in rungs))
-        for space, errors in self.ladder_errors.items():
-            lines.append(f"  {space:18}" + "".join(f"{error:10.1e}" for error in errors.values()))
-        return "\n".join(lines)
+            rows = [[method, *map(format, s, _FORMATS)] for method, s in methods.items()]
+            parts.append(TextTable("Errors of distances, and of poses in radians", (space, *_HEADER), rows))
+        rows = [[space, *(f"{e:.1e}" for e in by.values())] for space, by in self.ladder_errors.items()]
+        header = ("rungs", *self.ladder_errors[space])
+        parts.append(TextTable("Relative error of the pole ladder against exact transport", header, rows))
+        return "\n\n".join(map(str, parts))
 
     def as_dict(self) -> dict[str, Any]:
         """The contents of ``results.json``."""
-        settings = ("name", "synthetic", "num_sequences", "num_frames", "reference", "n_rungs", "halves")
         return {
             "version": _VERSION,
-            **{key: getattr(self, key) for key in settings},
+            **{key: getattr(self, key) for key in (*_SETTINGS, "digest")},
             "scores": {
                 space: {method: scores._asdict() for method, scores in methods.items()}
                 for space, methods in self.scores.items()
             },
-            "ladder_errors": {
-                space: {str(n): error for n, error in errors.items()}
-                for space, errors in self.ladder_errors.items()
-            },
+            "ladder_errors": json.loads(json.dumps(self.ladder_errors)),  # its keys as text
             "alphas": {
-                space: {
-                    method: [
-                        {"min": a.min().item(), "mean": a.mean().item(), "max": a.max().item()} for a in fits
-                    ]
-                    for method, fits in methods.items()
-                }
+                space: {method: list(map(_range, fits)) for method, fits in methods.items()}
                 for space, methods in self.alphas.items()
             },
         }
@@ -122,8 +121,11 @@ class Comparison:
         """Write ``results.json``, ``errors.png``, ``distances.png`` and ``ladder.png``."""
         from ._figures import figures
 
-        with atomic_write(Path(folder, "results.json")) as scratch:
+        drawn = figures(self.title, self.scores, self.pairs, self.ladder_errors)
+        for path in reversed(check_folder(folder)):
+            path.unlink()
+        with write_output(Path(folder, "results.json")) as scratch:
             scratch.write_text(json.dumps(self.as_dict(), indent=2, allow_nan=False) + "\n", encoding="utf-8")
-        for name, figure in figures(self).items():
-            with atomic_write(Path(folder, f"{name}.png")) as scratch:
+        for name, figure in drawn.items():
+            with write_output(Path(folder, f"{name}.png")) as scratch:
                 figure.savefig(scratch, dpi=110)

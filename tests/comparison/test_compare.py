@@ -113,11 +113,8 @@ def test_the_command_says_synthetic_and_writes_its_files(tmp_path, capsys):
 
 
 def test_a_name_is_not_read_as_mathematics(result, tmp_path):
-    from geo_skeleton.comparison._figures import figures
-
-    figure = figures(replace(result, name=r"$\bad{$"))["ladder"]
-    figure.savefig(tmp_path / "figure.png")
-    assert figure.get_suptitle().startswith(r"$\bad{$")
+    replace(result, name=r"$\bad{$").save(tmp_path)
+    assert json.loads((tmp_path / "results.json").read_text())["name"] == r"$\bad{$"
 
 
 def test_the_command_takes_each_kind_of_data(tmp_path, capsys):

@@ -1,0 +1,48 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from geo_skeleton.comparison import compare
+from geo_skeleton.datasets import fingerprint, synthetic_exercises
+from geo_skeleton.errors import InputError
+
+#: The sizes at which the first release drew its figures.
+FIGURES = {"errors.png": (1485, 594), "distances.png": (1210, 660), "ladder.png": (704, 462)}
+
+
+@pytest.fixture
+def released(tmp_path):
+    shutil.copy(Path(__file__).with_name("format-1") / "results.json", tmp_path)
+    for name, size in FIGURES.items():
+        Image.new("1", size).save(tmp_path / name)
+    return tmp_path
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_results_of_the_first_release_are_replaced_and_so_are_ours(released):
+    data, before = synthetic_exercises(2, 1), contents(released)
+    result = compare(data, released, num_frames=4)
+    assert all(contents(released)[name] != content for name, content in before.items())
+    result.save(released)
+    saved = json.loads((released / "results.json").read_text())
+    assert saved["digest"] == fingerprint(data.sequences) and saved["num_frames"] == 4
+    assert json.loads(before["results.json"]).keys() <= saved.keys()
+    Image.new("1", FIGURES["errors.png"]).save(released / "errors.png")
+    with pytest.raises(InputError, match=r"errors\.png exists"):
+        result.save(released)
+
+
+@pytest.mark.parametrize("name", ["results.json", "errors.png"])
+@pytest.mark.parametrize("content", [b"", b"3", b'{"version": 1}', b"\xff\xfe\x00"])
+def test_the_users_files_are_refused_before_the_data_is_read(released, name, content):
+    (released / name).write_bytes(content)
+    before = contents(released)
+    with pytest.raises(InputError, match=f"{name} exists"):
+        compare("no such data", released)
+    assert contents(released) == before
