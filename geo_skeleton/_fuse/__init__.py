@@ -22,18 +22,10 @@ here. One formula calls another through its ``.formula``. A formula with paramet
 cached factory that gives each a distinct ``name``.
 """
 
-from .idioms import careful, doubt, identity, is_traced, iterate, matrix, row_numbers
-from .operation import Fused, Operation, fused
+# ruff: noqa: F401
 
-__all__ = [
-    "Fused",
-    "Operation",
-    "careful",
-    "doubt",
-    "fused",
-    "identity",
-    "is_traced",
-    "iterate",
-    "matrix",
-    "row_numbers",
-]
+from ._fused import Fused, fused
+from ._operation import Operation
+from ._signature import Signature
+from .cpu import ask_for_huge_pages, loop_kernel, one_thread
+from .trace import careful, doubt, identity, is_traced, iterate, matrix, row_numbers

@@ -9,9 +9,9 @@ except ImportError as error:
         name="geomstats",
     ) from error
 
-from .estimators import FrechetMean, TangentPCA
-from .metrics import KendallShapeMetric, PreShapeMetric
-from .spaces import KendallShapeSpace, PreShapeBundle, PreShapeSpace
+from ._estimators import FrechetMean, TangentPCA
+from ._metrics import KendallShapeMetric, PreShapeMetric
+from ._spaces import KendallShapeSpace, PreShapeBundle, PreShapeSpace
 
 __all__ = [
     "FrechetMean",

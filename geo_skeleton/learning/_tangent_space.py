@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from .._fuse.threads import one_thread
+from .._fuse import one_thread
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace
 from ..statistics import Array, as_tensor, checked_points, frechet_mean, shape_space_of

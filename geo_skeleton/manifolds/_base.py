@@ -10,7 +10,7 @@ from geoopt.manifolds.base import ScalingInfo
 from torch import Tensor
 
 from .._fuse import Operation
-from .formulas import sphere
+from ._formulas import sphere
 
 
 def positive_integer(name: str, value: Any, least: int = 1) -> int:

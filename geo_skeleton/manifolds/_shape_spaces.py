@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ._base import MatrixManifold, positive_integer
+from ._formulas import kendall, pairwise, sphere
 from ._helmert import helmert, helmert_inverse
-from .formulas import kendall, pairwise, sphere
 
 
 class _LandmarkSpace(MatrixManifold):

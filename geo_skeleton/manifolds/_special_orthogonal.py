@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ._base import MatrixManifold, positive_integer
-from .formulas import pairwise, rotations
+from ._formulas import pairwise, rotations
 
 
 class SpecialOrthogonal(MatrixManifold):

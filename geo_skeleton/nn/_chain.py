@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 
 from .._fuse import Fused, doubt, fused
-from ..manifolds.formulas.angles import dot
-from ..manifolds.formulas.sphere import aim, carry, centred, unit
+from ..manifolds.formulas import centred, dot, sphere_log, sphere_transport, unit
 from ._checks import check_shape
 from ._gaps import bridge_gaps
 from ._learned import DistortionMinimization, GeometricTransform
@@ -73,7 +72,11 @@ def _kernel(stepwise: bool, by_joint: bool) -> Fused:
     def formula(alpha: Tensor, base: Tensor, turn: Tensor, *pairs: Tensor) -> Tensor:
         base = unit(base @ turn)
         now, *before = map(_transformed, pairs[::2], pairs[1::2])
-        return alpha * (carry(before[0], base, aim(before[0], now)) if stepwise else aim(base, now))
+        return alpha * (
+            sphere_transport(before[0], base, sphere_log(before[0], now))
+            if stepwise
+            else sphere_log(base, now)
+        )
 
     signature = ("(k,1)" if by_joint else "(1,1)") + ",(k,m),(m,m)" * (2 + stepwise) + "->(k,m)"
     return fused(signature, name=f"{__name__}.kernel{stepwise:d}{by_joint:d}", double=False)(formula)

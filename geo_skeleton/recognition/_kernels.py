@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._fuse.loops import loop_kernel
+from .._fuse import loop_kernel
 
 # No flag that would let the compiler assume away NaN.
 _kernel = loop_kernel(error_model="numpy", fastmath={"contract", "reassoc", "nsz"})

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from .._fuse.threads import one_thread
+from .._fuse import one_thread
 from ..datasets import MotionSet, Split
 from ..errors import InputError
 from ..io import atomic_write

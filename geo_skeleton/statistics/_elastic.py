@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from .._fuse.loops import loop_kernel
+from .._fuse import loop_kernel
 
 #: The (rows, columns) of the grid that one straight piece of a warp may cross. The last two skip a step.
 _MOVES = np.array([(1, 1), (1, 2), (2, 1), (2, 3), (3, 2), (1, 3), (3, 1), (1, 0), (0, 1)])

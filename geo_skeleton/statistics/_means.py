@@ -12,7 +12,7 @@ from torch import Tensor
 from .._fuse import fused, row_numbers
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace
-from ..manifolds.formulas import sphere
+from ..manifolds.formulas import preshape
 from ._descent import Descent, products
 from ._implicit import Field, attach_derivatives
 from ._samples import Array, checked_points, checked_weights, has_landmarks, unscaled
@@ -89,7 +89,7 @@ def _average(values: Tensor, shares: Tensor) -> Tensor:
 @fused("(k,m)->()")
 def _sort_key(x: Tensor) -> Tensor:
     """A number that tells shapes apart, whatever their poses: a mixture of the landmarks' squared radii."""
-    x = sphere.preshape(x)
+    x = preshape(x)
     return (x * x / (row_numbers(x) + 1.5)).sum((-2, -1), keepdim=True)
 
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from .._fuse import fused
 from ..errors import InputError
-from ..manifolds.formulas import kendall, sphere
+from ..manifolds.formulas import align, preshape
 from ._means import centre_of
 from ._samples import Array, as_tensor, checked_points, shape_space_of
 
@@ -52,6 +52,6 @@ def generalized_procrustes(
 @fused("(k,m),(k,m)->(k,m)")
 def _procrustes_pull(mean: Tensor, shape: Tensor) -> Tensor:
     """Minus the gradient of ½ sin²ρ: a vector of length sin ρ cos ρ towards the shape."""
-    aligned, mean = kendall.align.formula(mean, shape), sphere.preshape(mean)
+    aligned, mean = align.formula(mean, shape), preshape(mean)
     cosine = (aligned * mean).sum((-2, -1), keepdim=True)
     return (aligned - cosine * mean) * cosine

@@ -9,7 +9,7 @@ import torch
 
 import geo_skeleton as gk
 from geo_skeleton.manifolds import helmert, helmert_inverse
-from geo_skeleton.manifolds.formulas import pairwise
+from geo_skeleton.manifolds._formulas import pairwise
 
 from .conftest import close, sample
 

@@ -72,7 +72,7 @@ gk.frechet_mean
 size = gk.PreShapeSpace(2, 1).centroid_size(torch.tensor([[0.0], [2.0]]))
 assert state() == before and abs(size - 2**0.5) < 1e-6
 assert not {"geomstats", "matplotlib", "numba", "sklearn", "torch._dynamo"} & set(sys.modules)
-print("compiled" if "geo_skeleton._fuse.emit" in sys.modules else "loaded")
+print("compiled" if "geo_skeleton._fuse.cpu._emit" in sys.modules else "loaded")
 """
 
 

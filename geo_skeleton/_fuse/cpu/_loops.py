@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import numba
-
 
 def loop_kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """``numba.njit`` without the GIL, and cached on disk wherever that can be written."""
+
+    import numba
 
     def decorate(function: Callable[..., Any]) -> Any:
         kernel = numba.njit(nogil=True, **options)(function)

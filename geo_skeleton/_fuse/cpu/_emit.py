@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from .builder import BIT, I32, INT, POINTER, Builder
-from .graph import Node, Scalar, ancestors, loop_parts
-from .program import HEADER, Program
-from .schedule import schedule
+from ..trace import Node, Scalar, ancestors, loop_parts
+from ._builder import BIT, I32, INT, POINTER, Builder
+from ._program import HEADER, Program
+from ._schedule import schedule
 
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _LOGIC = {"and": "and_", "or": "or_", "not": "not_", "neg": "fneg"}

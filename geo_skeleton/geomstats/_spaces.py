@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .. import manifolds
 from ._backend import Array, call
-from .metrics import KendallShapeMetric, PreShapeMetric
+from ._metrics import KendallShapeMetric, PreShapeMetric
 
 
 def _agree(a: Tensor, b: Tensor, atol: float) -> Tensor:

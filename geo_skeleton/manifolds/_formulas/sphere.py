@@ -47,7 +47,7 @@ def tangent(x: Tensor, u: Tensor) -> Tensor:
     return u - (dot(x, u) / dot(x, x)) * x
 
 
-def shoot(x: Tensor, v: Tensor) -> Tensor:
+def exp(x: Tensor, v: Tensor) -> Tensor:
     angle2 = dot(v, v)
     return (1 - angle2 * versinc(angle2)) * x + sinc(angle2) * v
 
@@ -68,7 +68,7 @@ def angle2(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
     return arc_ratio(near2, far2) ** 2 * near2
 
 
-def aim(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
+def log(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
     """The log map. At the antipode, where every direction is shortest, it picks one."""
     near2, far2 = _chords(x, y, acute or not careful(x))
     ratio = arc_ratio(near2, far2)
@@ -83,11 +83,11 @@ def aim(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
     return way * (ratio / length)
 
 
-def carry(x: Tensor, y: Tensor, v: Tensor, acute: bool = False) -> Tensor:
+def parallel_transport(x: Tensor, y: Tensor, v: Tensor, acute: bool = False) -> Tensor:
     """Parallel transport of a tangent vector: its reflection in the plane normal to the midpoint."""
     middle = x + y
     if not acute and careful(x):
-        middle = shoot(x, 0.5 * aim(x, y))  # near the antipode, x + y is mere rounding
+        middle = exp(x, 0.5 * log(x, y))  # near the antipode, x + y is mere rounding
     elif not acute:
         doubt(dot(middle, middle) < 0.2)
     return v - middle * (2 * dot(middle, v) / dot(middle, middle))
@@ -131,7 +131,7 @@ def proju(x: Tensor, u: Tensor) -> Tensor:
 @fused("(k,m),(k,m)->(k,m)")
 def expmap(x: Tensor, u: Tensor) -> Tensor:
     x = centred(x)
-    return shoot(unit(x), tangent(x, u))
+    return exp(unit(x), tangent(x, u))
 
 
 @fused("(k,m),(k,m)->(k,m)")
@@ -142,7 +142,7 @@ def retr(x: Tensor, u: Tensor) -> Tensor:
 
 @fused("(k,m),(k,m)->(k,m)")
 def logmap(x: Tensor, y: Tensor) -> Tensor:
-    return aim(preshape(x), preshape(y))
+    return log(preshape(x), preshape(y))
 
 
 @fused("(k,m),(k,m)->()")
@@ -158,12 +158,12 @@ def dist2(x: Tensor, y: Tensor) -> Tensor:
 @fused("(),(k,m),(k,m)->(k,m)")
 def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
     x = preshape(x)
-    return shoot(x, t * aim(x, preshape(y)))
+    return exp(x, t * log(x, preshape(y)))
 
 
 @fused("(k,m),(k,m),(k,m)->(k,m)")
 def transp(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-    return carry(preshape(x), preshape(y), tangent(centred(x), v))
+    return parallel_transport(preshape(x), preshape(y), tangent(centred(x), v))
 
 
 @fused("(k,m),(k,m),(k,m),(k,m)->(k,m)")

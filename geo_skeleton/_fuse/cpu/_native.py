@@ -16,9 +16,9 @@ import llvmlite.binding as llvm
 import platformdirs
 import torch
 
-from .program import Program
+from ._program import Program
 
-_CODE_GENERATOR = ("builder.py", "emit.py", "native.py", "program.py", "schedule.py")
+_CODE_GENERATOR = ("_builder.py", "_emit.py", "_native.py", "_program.py", "_schedule.py")
 _lock = threading.Lock()
 _process = os.getpid()
 
@@ -85,7 +85,7 @@ def _object_code(program: Program, symbol: str, machine: Any) -> bytes:
 
 
 def _compile(program: Program, symbol: str, machine: Any) -> bytes:
-    from .emit import emit
+    from ._emit import emit
 
     module = llvm.parse_assembly(emit(program, symbol))
     module.triple, module.data_layout = machine.triple, str(machine.target_data)

@@ -4,11 +4,12 @@ import torch
 from torch import Tensor
 
 from ..._fuse import careful, fused, identity
+from . import sphere
 from .angles import dot
 from .procrustes import best_rotation, principal_axes
 from .skew import needs_axes, skew_solve, trace
-from .sphere import aim, angle, angle2, centre, centred, orthonormal, preshape, round_curvature, shoot, unit
-from .transport import carry_horizontally
+from .sphere import centre, centred, orthonormal, preshape, round_curvature, unit
+from .transport import horizontal_transport
 
 
 class Frame:
@@ -67,23 +68,23 @@ def align(x: Tensor, y: Tensor) -> Tensor:
 
 @fused("(k,m),(k,m)->(k,m)")
 def logmap(x: Tensor, y: Tensor) -> Tensor:
-    return aim(*_pair(x, y))
+    return sphere.log(*_pair(x, y))
 
 
 @fused("(k,m),(k,m)->()")
 def dist(x: Tensor, y: Tensor) -> Tensor:
-    return angle(*_pair(x, y, stationary=True))
+    return sphere.angle(*_pair(x, y, stationary=True))
 
 
 @fused("(k,m),(k,m)->()")
 def dist2(x: Tensor, y: Tensor) -> Tensor:
-    return angle2(*_pair(x, y, stationary=True))
+    return sphere.angle2(*_pair(x, y, stationary=True))
 
 
 @fused("(),(k,m),(k,m)->(k,m)")
 def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
     x, y, acute = _pair(x, y)
-    return shoot(x, t * aim(x, y, acute))
+    return sphere.exp(x, t * sphere.log(x, y, acute))
 
 
 @fused("(k,m),(k,m)->(k,m)")
@@ -102,7 +103,7 @@ def vertical(x: Tensor, u: Tensor) -> Tensor:
 def transp(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
     x, y = preshape(x), preshape(y)
     frame, turn = Frame(x), fit(x, y)
-    return carry_horizontally(x, y @ turn, frame.leave(frame.enter(v))) @ turn.mT
+    return horizontal_transport(x, y @ turn, frame.leave(frame.enter(v))) @ turn.mT
 
 
 @fused("(k,m),(k,m),(k,m),(k,m)->(k,m)")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .graph import Graph, apply, atan2, select, total
+from ._graph import Graph, apply, atan2, select, total
 
 
 def _entrywise(function: Callable[..., Any], swap: bool = False) -> Callable[..., Traced]:

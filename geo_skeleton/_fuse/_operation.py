@@ -1,23 +1,102 @@
-"""How operations meet autograd, `torch.func` and torch's tracers.
+"""Batched operations, and how they meet autograd, `torch.func` and torch's tracers.
 
-Every derivative of an operation is again an operation, so the rules here hold to any order,
-and the code that computes values only ever sees plain tensors.
+Every derivative of an operation is again an operation, so the rules here hold to any order.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-if TYPE_CHECKING:
-    from .operation import Operation
+from ._signature import Signature
+from .trace import Traced, traced_gradients
 
+Formula = Callable[..., Any]
 OPERATIONS: dict[str, Operation] = {}
+
+
+class Operation:
+    """A function of float tensors that autograd, `torch.func` and `torch.compile` all accept.
+
+    Subclasses override `compute` with a faster way to the formula's values.
+    """
+
+    def __init__(self, name: str, signature: Signature, formula: Formula) -> None:
+        self.name, self.signature, self.formula = name, signature, formula
+        self._adjoints: dict[tuple[bool, ...], Operation] = {}
+        OPERATIONS[name] = self
+
+    def __call__(self, *tensors: Tensor) -> Any:
+        results = call(self, tensors)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return find, (self.name,)
+
+    def results(self, *matrices: Any) -> Sequence[Any]:
+        results = self.formula(*matrices)
+        return results if isinstance(results, tuple | list) else [results]
+
+    def compute(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """The values alone, with no record for autograd."""
+        return self.on_tensors(tensors, torch.float64)
+
+    def on_tensors(self, tensors: Sequence[Tensor], working: torch.dtype) -> list[Tensor]:
+        batch, sizes = self.signature.bind(tensors)
+        matrices = []
+        for x, core in zip(tensors, self.signature.inputs, strict=True):
+            x = (x.detach() if x.requires_grad else x).to(working)
+            x = x if core else x.unsqueeze(-1).unsqueeze(-1)
+            matrices.append(x.expand(*batch, *x.shape[-max(2, len(core)) :]))
+        shapes = self.signature.result_shapes(batch, sizes)
+        return [
+            (result.detach() if result.requires_grad else result)
+            .reshape(shape)
+            .to(tensors[0].dtype, copy=True, memory_format=torch.contiguous_format)
+            for result, shape in zip(self.results(*matrices), shapes, strict=True)
+        ]
+
+    def adjoint(self, wanted: tuple[bool, ...]) -> Operation:
+        """The operation from arguments and cotangents to the gradients of the wanted arguments."""
+        if wanted not in self._adjoints:
+            inputs, outputs = self.signature
+            signature = Signature(
+                inputs + outputs, tuple(c for c, w in zip(inputs, wanted, strict=True) if w)
+            )
+            name = f"{self.name}'{''.join(str(int(w)) for w in wanted)}"
+            self._adjoints[wanted] = self.derive(name, signature, partial(self._gradients, wanted), wanted)
+        return self._adjoints[wanted]
+
+    def derive(
+        self, name: str, signature: Signature, formula: Formula, wanted: tuple[bool, ...]
+    ) -> Operation:
+        return Operation(name, signature, formula)
+
+    def _gradients(self, wanted: tuple[bool, ...], *matrices: Any) -> Sequence[Any]:
+        arguments, cotangents = matrices[: len(wanted)], matrices[len(wanted) :]
+        if isinstance(matrices[0], Traced):
+            leaves = [x for x, w in zip(arguments, wanted, strict=True) if w]
+            return traced_gradients(self.results(*arguments), cotangents, leaves)
+        with torch.enable_grad():
+            nested = any(x.requires_grad for x in matrices)
+            fresh = [
+                x.view_as(x) if x.requires_grad or not w else x.detach().requires_grad_()
+                for x, w in zip(arguments, wanted, strict=True)
+            ]
+            leaves = [x for x, w in zip(fresh, wanted, strict=True) if w]
+            live = [
+                pair for pair in zip(self.results(*fresh), cotangents, strict=True) if pair[0].requires_grad
+            ]
+            if not live:
+                return [torch.zeros_like(x) for x in leaves]
+            results, seeds = zip(*live, strict=True)
+            return torch.autograd.grad(results, leaves, seeds, create_graph=nested, materialize_grads=True)
 
 
 def find(name: str) -> Operation:

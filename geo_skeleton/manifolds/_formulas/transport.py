@@ -12,16 +12,16 @@ from ..._fuse import identity, iterate
 from .angles import dot
 from .procrustes import principal_axes
 from .skew import SINGULAR, breadth, hat, needs_axes, pair_operator, solver, trace, vee
-from .sphere import carry
+from .sphere import parallel_transport
 
 # A step spans this share of the radius of convergence, which leaves a remainder near 1e-16.
 _TERMS, _REACH = 24, 0.18
 
 
-def carry_horizontally(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+def horizontal_transport(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
     size = x.shape[-1]
     if size == 1:
-        return carry(x, y, v)
+        return parallel_transport(x, y, v)
     if size == 2:
         # Complex projective space: the sphere's formula with a complex inner product.
         product = y.mT @ v
@@ -33,7 +33,7 @@ def carry_horizontally(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         axes = principal_axes(torch.where(x_is_thinner, x, y))
     x, y, v = x @ axes, y @ axes, v @ axes
     early, late = _spin_integrals(x, y, v.mT @ (y - x))
-    return (carry(x, y, v, acute=True) + x @ hat(early, size) + y @ hat(late, size)) @ axes.mT
+    return (parallel_transport(x, y, v, acute=True) + x @ hat(early, size) + y @ hat(late, size)) @ axes.mT
 
 
 def _spin_integrals(x: Tensor, y: Tensor, moment: Tensor) -> tuple[Tensor, Tensor]:

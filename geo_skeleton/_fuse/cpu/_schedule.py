@@ -4,8 +4,8 @@ Sums that do not wait on each other share a pass. Row values that a later pass n
 scratch memory, lanes side by side.
 """
 
-from .graph import Node, ancestors
-from .program import Program
+from ..trace import Node, ancestors
+from ._program import Program
 
 
 def _is_cheap(node: Node) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .graph import apply
-from .traced import Traced
+from ._graph import apply
+from ._traced import Traced
 
 State = tuple[Tensor, ...]
 

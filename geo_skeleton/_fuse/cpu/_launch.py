@@ -3,14 +3,14 @@
 import math
 from array import array
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from .native import Kernel
-from .pages import LARGE, ask_for_huge_pages
-from .program import HEADER, Program
-from .signature import Signature
+from .._signature import Signature
+from ._pages import LARGE, ask_for_huge_pages
+from ._program import HEADER, Program
 
 # In arithmetic steps: the work that pays for waking a thread, and that a thread takes at a time.
 _THREAD_COST, _CHUNK_COST = 150_000, 60_000
@@ -25,7 +25,7 @@ class Launch:
     """All that calls with equal shapes, strides and dtype have in common."""
 
     def __init__(
-        self, signature: Signature, tensors: Sequence[Tensor], build: Callable[[bool], tuple[Program, Kernel]]
+        self, signature: Signature, tensors: Sequence[Tensor], build: Callable[[bool], tuple[Program, Any]]
     ) -> None:
         batch, sizes = signature.bind(tensors)
         self.build = build
@@ -81,7 +81,7 @@ class Launch:
             for n, x in enumerate(tensors)
         ]
 
-    def _run(self, kernel: Kernel, plan: array, address: int) -> None:
+    def _run(self, kernel: Any, plan: array, address: int) -> None:
         if plan[_COUNT] > self.serial and torch.get_num_threads() > 1:
             kernel.run_on_threads(address, torch.get_num_threads())
         else:

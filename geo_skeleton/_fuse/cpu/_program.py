@@ -5,8 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
-from .graph import Graph, Node, ancestors
-from .traced import Traced
+from ..trace import Graph, Node, Traced, ancestors
 
 #: The first words of a plan. `taken` and `doubted` are counters that the threads share. `items` is
 #: the address of the item numbers to work on, or 0 for all, and `doubts` of room for those to redo.

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..statistics import as_tensor, checked_points, frechet_mean
 from ._backend import Array, call
-from .spaces import KendallShapeSpace, PreShapeSpace
+from ._spaces import KendallShapeSpace, PreShapeSpace
 
 
 class FrechetMean(BaseEstimator):

@@ -9,9 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._fuse import Fused, Operation, fused
-from ..._fuse.pages import ask_for_huge_pages
-from ..._fuse.signature import Signature
+from ..._fuse import Fused, Operation, Signature, ask_for_huge_pages, fused
 from . import kendall, rotations, sphere
 from .angles import root
 from .procrustes import best_trace

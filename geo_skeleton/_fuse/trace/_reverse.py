@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from .graph import Node, Scalar, ancestors, apply, loop_parts, loop_results, select, total
-from .traced import Traced
+from ._graph import Node, Scalar, ancestors, apply, loop_parts, loop_results, select, total
+from ._traced import Traced
 
 
 def _atan2(g: Scalar, _: Node, y: Scalar, x: Scalar, __: Scalar) -> tuple[Scalar, ...]:

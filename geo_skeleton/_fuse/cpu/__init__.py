@@ -1,0 +1,8 @@
+"""Compile a recorded formula for the processor, and run it. LLVM and Numba load on first use."""
+
+# ruff: noqa: F401
+
+from ._launch import Launch
+from ._loops import loop_kernel
+from ._pages import ask_for_huge_pages
+from ._threads import one_thread

@@ -1,0 +1,1 @@
+"""The geometry itself, one item at a time."""
