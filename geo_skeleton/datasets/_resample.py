@@ -5,31 +5,22 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import _gaps
 from ..errors import InputError
 
 _TABULATED = 256
 
 
-def has_shape(frames: np.ndarray) -> np.ndarray:
+def has_shape(frames: ArrayLike) -> np.ndarray:
     """Which of (..., k, m) skeletons have two distinct finite joints. The rest are dropped frames."""
-    frames = np.asarray(frames)
-    if np.isfinite(frames).all():
-        return (frames[..., 1:, :] != frames[..., :-1, :]).any((-2, -1))
-    frames = np.where(np.isfinite(frames).all(-1, keepdims=True), frames, np.nan)
-    return (np.fmax.reduce(frames, -2) > np.fmin.reduce(frames, -2)).any(-1)
+    return _gaps.has_shape(np.asarray(frames))
 
 
-def _bridge(track: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Fill the dropped frames and missing joints of (T, k, m) linearly; a spline would overshoot in a gap."""
-    if present.all() and np.isfinite(track).all():
+def _repaired(track: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """(T, k, m) with its gaps filled linearly; a spline would overshoot in them."""
+    if seen.all():
         return track
-    track, time = track.copy(), np.arange(len(track))
-    for joint, seen in enumerate((present[:, None] & np.isfinite(track).all(-1)).T):
-        if not seen.any():
-            raise InputError(f"joint {joint} is missing in every frame")
-        for coordinate in track[:, joint].T:
-            coordinate[~seen] = np.interp(time[~seen], time[seen], coordinate[seen])
-    return track
+    return _gaps.bridge(_gaps.fill_joints(track, seen), seen.any(1, keepdims=True)).astype(track.dtype)
 
 
 def _spline(values: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -48,7 +39,8 @@ def resample(sequence: ArrayLike, num_frames: int | None = None) -> np.ndarray:
     """Resample (T, k, m) or (T, M, k, m) to equally spaced frames with a cubic spline.
 
     A skeleton that is all zeros, all NaN or collapsed to a point is a dropped frame. Dropped frames
-    at either end are cut. Those inside a body's track, and single NaN joints, are bridged linearly.
+    at either end are cut. Those inside a body's track are bridged linearly. So is a joint that is NaN,
+    or at the origin where it does not belong, relative to the joints that are seen.
     A body stays zeros before it enters and after it leaves. With ``num_frames=None`` the frames keep
     their times, and only that repair is made.
     """
@@ -59,7 +51,11 @@ def resample(sequence: ArrayLike, num_frames: int | None = None) -> np.ndarray:
         raise InputError(f"the number of frames must be at least 1, got {num_frames}")
     dtype = np.float32 if sequence.dtype == np.float32 else np.float64
     bodies = (sequence[:, None] if sequence.ndim == 3 else sequence).astype(dtype, copy=False)
-    present = has_shape(bodies)
+    if bodies.all() and np.isfinite(bodies).all():  # Nothing can be missing but whole frames.
+        seen = has_shape(bodies)[..., None].repeat(bodies.shape[2], -1)
+    else:
+        seen = _gaps.seen_joints(bodies.swapaxes(0, 1)).swapaxes(0, 1)
+    present = seen.any(-1)
     occupied = np.flatnonzero(present.any(1))
     if not len(occupied):
         raise InputError("no frame holds a skeleton")
@@ -67,7 +63,7 @@ def resample(sequence: ArrayLike, num_frames: int | None = None) -> np.ndarray:
     result = np.zeros((len(times), *bodies.shape[1:]), dtype)
     for body in np.flatnonzero(present.any(0)):
         first, last = np.flatnonzero(present[:, body])[[0, -1]]
-        track = _bridge(bodies[first : last + 1, body], present[first : last + 1, body])
+        track = _repaired(bodies[first : last + 1, body], seen[first : last + 1, body])
         inside = np.abs(times - (first + last) / 2) <= (last - first + 1) / 2
         if num_frames is not None and len(track) > 1:
             at = times[inside].clip(first, last) - first

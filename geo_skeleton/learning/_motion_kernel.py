@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.ndimage import median_filter
+from scipy.sparse import coo_array
 from sklearn.utils.extmath import randomized_svd
 
+from .._gaps import bridge, has_shape
 from ..manifolds import KendallShapeSpace
-from ..statistics import field_distances, frechet_mean, transport_steps
+from ..statistics import field_distances, fill_joints, frechet_mean, transport_steps
 
 #: Wider signals keep this many principal components, as their second moments grow with its square.
 MAX_FEATURES = 80
@@ -20,17 +22,14 @@ MAX_FEATURES = 80
 _STILL = 1e-5
 
 
-@dataclass
-class Track:
-    """The frames in which one body has a shape."""
-
-    times: np.ndarray
-    joints: np.ndarray
+def _good(track: np.ndarray) -> np.ndarray:
+    """The frames of one body, (T, k, m), that are not dropped."""
+    return track[has_shape(track)]
 
 
-def mean_pose(motions: list[list[Track]]) -> np.ndarray:
+def mean_pose(motions: list[list[np.ndarray]]) -> np.ndarray:
     """The mean shape of the first bodies, on its principal axes so that no camera angle matters."""
-    tracks = [motion[0].joints for motion in motions]
+    tracks = (_good(fill_joints(torch.from_numpy(motion[0])).numpy()) for motion in motions)
     poses = np.concatenate([joints[np.linspace(0, len(joints) - 1, 4).astype(int)] for joints in tracks])
     mean = frechet_mean(KendallShapeSpace(*poses.shape[1:]), poses).numpy()
     axes = np.linalg.eigh(mean.T @ mean)[1]
@@ -38,37 +37,49 @@ def mean_pose(motions: list[list[Track]]) -> np.ndarray:
     return mean @ axes
 
 
-def views(tracks: list[Track], pose: np.ndarray, num_bodies: int, num_frames: int) -> np.ndarray:
+def views(tracks: list[np.ndarray], pose: np.ndarray, num_bodies: int, num_frames: int) -> np.ndarray:
     """One motion as (2, num_frames, num_bodies, k, m), smoothed. An absent body is zero.
 
     The first view is the log map at ``pose``. The second is the joints themselves, after the one
     similarity that puts the first body on ``pose``.
     """
     space, base = KendallShapeSpace(*pose.shape), torch.from_numpy(pose)
-    lead = torch.from_numpy(tracks[0].joints)
+    tracks = [fill_joints(torch.from_numpy(track), base).numpy() for track in tracks]
+    lead = torch.from_numpy(_good(tracks[0]))
     # The heading at the start: a body that spins has no mean heading.
     early = lead[: max(1, len(lead) // 5)]
     turn = space.rotation(space.align(base, early).mean(0), space.projx(early).mean(0)).numpy()
     turn = turn / space.centroid_size(lead).median().item()
-    centre = tracks[0].joints.mean((0, 1))
-    frames = np.arange(min(t.times[0] for t in tracks), max(t.times[-1] for t in tracks) + 1)
+    centre = lead.numpy().mean((0, 1))
+    present = has_shape(np.stack(tracks))
+    first, last = np.flatnonzero(present.any(0))[[0, -1]]
+    weights = _smoothing(last + 1 - first, num_frames)
     result = np.zeros((2, num_frames, num_bodies, *pose.shape), np.float32)
-    for body, track in enumerate(tracks):
-        logs = space.logmap(base, torch.from_numpy(track.joints)).numpy()
-        signal = _sample(track.times, np.stack([logs, (track.joints - centre) @ turn], 1), frames)
-        # The median removes a tracker's single-frame jumps; the Gaussian, what resampling would alias.
-        signal = median_filter(signal, 3, mode="nearest", axes=0)
-        signal = gaussian_filter1d(signal, len(frames) / num_frames, axis=0, mode="nearest")
-        signal = _sample(frames, signal, np.linspace(frames[0], frames[-1], num_frames))
-        result[:, :, body] = signal.swapaxes(0, 1)
+    for body, (track, good) in enumerate(zip(tracks, present[:, first : last + 1, None], strict=True)):
+        track = track[first : last + 1]
+        signal = np.stack([space.logmap(base, torch.from_numpy(track)).numpy(), (track - centre) @ turn])
+        signal = signal if good.all() else bridge(signal, good[None])
+        # The median removes a tracker's single-frame jumps.
+        signal = median_filter(signal, 3, mode="nearest", axes=1)
+        result[:, :, body] = [
+            (weights @ view.reshape(len(view), -1)).reshape(-1, *pose.shape) for view in signal
+        ]
     return result
 
 
-def _sample(times: np.ndarray, values: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """Linear interpolation of (T, views, k, m), holding the ends."""
-    fractions, rows = np.modf(np.interp(at, times, np.arange(len(times))))
-    before, after = values[rows.astype(int)], values[np.minimum(rows + 1, len(times) - 1).astype(int)]
-    return before + fractions[:, None, None, None] * (after - before)
+def _smoothing(length: int, num_frames: int) -> coo_array:
+    """The matrix that blurs what resampling would alias, and resamples linearly. The ends are held.
+
+    Filtering every frame by a Gaussian that widens with the length would cost the square of the length.
+    """
+    deviation = length / num_frames
+    offsets = np.arange(-int(4 * deviation + 0.5), int(4 * deviation + 0.5) + 1)
+    bell = np.exp(-0.5 * (offsets / deviation) ** 2)
+    fractions, frames = np.modf(np.linspace(0, length - 1, num_frames)[:, None])
+    columns = (np.stack([frames, frames + 1]).astype(int) + offsets).clip(0, length - 1)
+    rows = np.broadcast_to(np.arange(num_frames)[:, None], columns.shape)
+    weights = np.stack([1 - fractions, fractions]) * bell / bell.sum()
+    return coo_array((weights.ravel(), (rows.ravel(), columns.ravel())), (num_frames, length))
 
 
 def _root(vectors: np.ndarray) -> np.ndarray:

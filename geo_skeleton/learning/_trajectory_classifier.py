@@ -15,10 +15,10 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from .._gaps import seen_joints
 from ..errors import InputError
-from ..manifolds import KendallShapeSpace
 from ..statistics import as_tensor
-from ._motion_kernel import MAX_FEATURES, MotionKernel, Track, mean_pose, views
+from ._motion_kernel import MAX_FEATURES, MotionKernel, mean_pose, views
 
 #: Raise it whenever the stored arrays, or the kernel that gives them their meaning, change.
 _STATE_VERSION = 1
@@ -34,8 +34,8 @@ Sequences = Sequence[Any] | np.ndarray | torch.Tensor
 class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
     """A kernel classifier of motions that ignores their position, size, heading and duration.
 
-    A sequence is ``(T, k, m)`` raw joints, or ``(T, M, k, m)`` for M bodies. A frame with NaN joints, or
-    with all joints in one place, counts as dropped.
+    A sequence is ``(T, k, m)`` raw joints, or ``(T, M, k, m)`` for M bodies. Missing joints and dropped
+    frames are filled in.
 
     Args:
         num_frames: Each motion is smoothed and resampled to this many frames.
@@ -205,7 +205,7 @@ def _frames(sequences: Sequences, index: int) -> torch.Tensor:
     return frames if frames.ndim == 4 else frames[:, None]
 
 
-def _tracks(sequences: Sequences, index: int, shape: tuple[int, ...]) -> list[Track]:
+def _tracks(sequences: Sequences, index: int, shape: tuple[int, ...]) -> list[np.ndarray]:
     """The bodies that appear in sequence ``index``."""
     frames = _frames(sequences, index)
     if frames.shape[2:] != shape:
@@ -213,11 +213,9 @@ def _tracks(sequences: Sequences, index: int, shape: tuple[int, ...]) -> list[Tr
             f"sequence {index} has frames of shape {tuple(frames.shape[2:])} (joints, coordinates), "
             f"but the classifier's are {tuple(shape)}"
         )
-    seen = KendallShapeSpace(*shape).projx(frames).sum((2, 3)).isfinite().numpy()
-    bodies = zip(seen.T, frames.numpy().swapaxes(0, 1), strict=True)
-    tracks = [Track(np.flatnonzero(good), joints[good]) for good, joints in bodies if good.any()]
+    tracks = [track for track in frames.numpy().swapaxes(0, 1) if seen_joints(track).any()]
     if not tracks:
-        raise InputError(f"sequence {index} has no usable frame: each has a NaN joint or is collapsed")
+        raise InputError(f"sequence {index} has no usable frame: each is NaN or collapsed")
     return tracks
 
 

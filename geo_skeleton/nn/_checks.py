@@ -1,15 +1,8 @@
 """Argument checks that the layers share."""
 
-from collections.abc import Collection
-
 from torch import Tensor
 
 from ..errors import InputError
-
-
-def check_choice(name: str, value: object, choices: Collection[object]) -> None:
-    if value not in tuple(choices):
-        raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
 
 
 def check_shape(x: Tensor, *sizes: int | str) -> None:

@@ -1,34 +1,25 @@
-"""Frames that have no shape: all zero, collapsed to a point, or not finite."""
+"""How the layers meet missing joints and dropped frames."""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from ..manifolds import PreShapeSpace
-
-
-def generic_shape(k: int, m: int) -> Tensor:
-    """A fixed configuration of full rank, with no symmetry."""
-    return torch.arange(1, k * m + 1, dtype=torch.float64).square().sin().view(k, m).float()
+from .._gaps import has_shape, maybe, neighbours, take
+from ..statistics import fill_joints
 
 
 def bridge_gaps(function: Callable[[Tensor], Tensor], frames: Tensor) -> Tensor:
-    """``function(frames)``, where a frame with no shape repeats the last one that had a shape.
+    """``function(frames)``, with missing joints filled in, and the last good frame for each dropped one.
 
-    Gaps at the start take the first such frame, and a sequence that has none gives zeros. They are
-    replaced before ``function`` runs, because masking its NaN afterwards would leave NaN gradients.
+    A sequence with no good frame gives zeros. Gaps are filled before ``function`` runs, because masking
+    its NaN afterwards would leave NaN gradients.
     """
-    if frames.device.type == "cpu":  # gaps are rare, and here looking for one costs no synchronisation
-        result = function(frames)
-        if not result.detach()[..., 0, 0].sum().isnan():
-            return result
-    length, k, m = frames.shape[-3:]
-    present = PreShapeSpace(k, m).projx(frames.detach())[..., 0, 0].isfinite()
-    time = torch.arange(length, device=frames.device)
-    first = present.byte().argmax(-1, keepdim=True)
-    source = torch.where(present, time, first).cummax(-1).values
-    held = frames.gather(-3, source[..., None, None].expand(frames.shape))
-    seen = present.any(-1)[..., None, None, None]
-    stand_in = torch.eye(k, m, dtype=frames.dtype, device=frames.device)
-    return function(torch.where(seen, held, stand_in)) * seen
+    frames = fill_joints(frames)
+    width = frames.detach()[..., 0, 0] - frames.detach()[..., -1, 0]
+    if not maybe((width == 0) | ~width.isfinite()):  # Two numbers clear nearly every frame.
+        return function(frames)
+    present = has_shape(frames.detach())[..., None]
+    seen = present.any(-2)[..., None, None]
+    stand_in = torch.eye(*frames.shape[-2:], dtype=frames.dtype, device=frames.device)
+    return function(torch.where(seen, take(frames, neighbours(present)[0]), stand_in)) * seen

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from .. import harmonics
-from ..errors import InputError
-from ._checks import check_choice, check_shape
+from ..errors import InputError, check_choice
+from ._checks import check_shape
 
 FEATURES = ("lshr", "lsht", "power", "lsc")
 

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from .._fuse import fused
+from ..errors import check_choice
 from ..manifolds import SpecialOrthogonal
-from ._checks import check_choice, check_shape
+from ._checks import check_shape
 
 GTL_VARIANTS = ("rigid-constrained", "rigid-unconstrained", "nonrigid-constrained", "nonrigid-unconstrained")
 DML_VARIANTS = ("global-homogeneous", "global-inhomogeneous", "local-homogeneous", "local-inhomogeneous")

@@ -1,16 +1,16 @@
 """Layers that take sequences ``(..., T, k, m)`` to the pre-shape sphere, and on to one tangent space.
 
-A frame with no shape repeats the last one that had a shape, and an absent body gives zeros.
+Missing joints are filled in, a dropped frame repeats the last good one, and an absent body gives zeros.
 """
 
 import torch
 from torch import Tensor, nn
 
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..manifolds import KendallShapeSpace, PreShapeSpace, helmert, helmert_inverse
-from ..statistics.trajectories import transport_steps
-from ._checks import check_choice, check_shape
-from ._gaps import bridge_gaps, generic_shape
+from ..statistics import fill_joints, frechet_mean, transport_steps
+from ._checks import check_shape
+from ._gaps import bridge_gaps
 
 SPACES = ("pre-shape", "shape", "invariant")
 
@@ -60,8 +60,10 @@ class TangentLayer(nn.Module):
             num_joints, ambient_dim
         )
         if reference == "template" or space == "invariant":
-            template = generic_shape(num_joints, ambient_dim) if template is None else template.detach()
-            template = self.manifold.projx(template).to(torch.get_default_dtype())
+            if template is None:  # A fixed configuration of full rank, with no symmetry.
+                numbers = torch.arange(1, num_joints * ambient_dim + 1, dtype=torch.float64)
+                template = numbers.square().sin().view(num_joints, ambient_dim).float()
+            template = self.manifold.projx(template.detach()).to(torch.get_default_dtype())
             if template.ndim != 2 or not template.isfinite().all():
                 raise InputError("the template must be one finite configuration that is not collapsed")
         elif template is not None:
@@ -70,12 +72,10 @@ class TangentLayer(nn.Module):
 
     @torch.no_grad()
     def fit_template(self, frames: Tensor) -> None:
-        """Set the template, if one is used, to the Fréchet mean of training frames ``(..., k, m)``."""
+        """Set the template, if one is used, to the Fréchet mean of training frames ``(..., T, k, m)``."""
         if self.template is None:
             return
-        from ..statistics import frechet_mean
-
-        shapes = self.manifold.projx(frames.double()).flatten(0, -3)
+        shapes = self.manifold.projx(fill_joints(frames.double())).flatten(0, -3)
         shapes = shapes[shapes[:, 0, 0].isfinite()]
         if not len(shapes):
             raise InputError("no frame has a shape, so there is no template to fit")

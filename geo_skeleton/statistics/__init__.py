@@ -1,6 +1,7 @@
 """Statistics of shapes. The functions take NumPy arrays or tensors and return tensors."""
 
 from ._descent import ConvergenceWarning
+from ._joints import fill_joints
 from ._means import frechet_mean
 from ._permutation import MeanDifference, mean_difference_test
 from ._procrustes import ProcrustesAnalysis, generalized_procrustes
@@ -36,6 +37,7 @@ __all__ = [
     "checked_points",
     "field_distances",
     "fill_gaps",
+    "fill_joints",
     "frechet_mean",
     "generalized_procrustes",
     "geodesic_regression",

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ._descent import ConvergenceWarning
+from ._joints import with_joints
 from ._means import frechet_mean
 from ._samples import Array, as_tensor
 from .trajectories import as_curves, fill_gaps, interpolate, transport_steps
@@ -73,7 +74,7 @@ def _checked(manifold: Manifold, curves: Iterable[Array], name: str) -> list[Ten
     result = []
     for index, curve in enumerate(curves):
         try:
-            curve = as_curves(curve).detach()
+            curve = with_joints(manifold, as_curves(curve).detach())
             if curve.ndim != 3:
                 raise InputError(f"expected one curve (T, k, m), got {tuple(curve.shape)}")
             points = manifold.projx(curve)

@@ -1,6 +1,7 @@
 """Motions as curves on a manifold: resampling, unrolling into one tangent space, and rolling back.
 
-A curve is ``(..., T, k, m)``, and the leading axes are a batch. Frames may be raw landmarks.
+A curve is ``(..., T, k, m)``, and the leading axes are a batch. Frames may be raw landmarks, and
+their missing joints are filled in by `fill_joints`.
 """
 
 from numbers import Integral
@@ -9,8 +10,10 @@ import torch
 from geoopt import Manifold
 from torch import Tensor
 
+from .._gaps import neighbours, take
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace, pole_ladder
+from ._joints import running_product, with_joints
 from ._samples import Array, as_tensor
 
 
@@ -22,48 +25,31 @@ def as_curves(curves: Array) -> Tensor:
     return curves
 
 
-def _take(curves: Tensor, index: Tensor) -> Tensor:
-    """Frames ``index`` (..., S) of ``curves``; the leading axes broadcast."""
-    leading = torch.broadcast_shapes(curves.shape[:-3], index.shape[:-1])
-    index = index[..., None, None].expand(*leading, index.shape[-1], *curves.shape[-2:])
-    return curves.expand(*leading, *curves.shape[-3:]).gather(-3, index)
-
-
 def _good_neighbours(points: Tensor) -> tuple[Tensor, Tensor]:
-    """For each frame, the nearest finite frames at or before it and at or after it.
-
-    Where one side has none, the other side's stands in.
-    """
-    count = points.shape[-3]
-    good = points.sum((-2, -1)).isfinite()
-    frames = torch.arange(count, device=points.device)
-    before = torch.where(good, frames, -1).cummax(-1).values
-    after = torch.where(good, frames, count).flip(-1).cummin(-1).values.flip(-1)
-    before = torch.where(before < 0, after, before).clamp(max=count - 1)
-    return before, torch.where(after == count, before, after)
+    """The nearest finite frames on either side of each, as (..., T, 1)."""
+    return neighbours(points.sum((-2, -1)).isfinite()[..., None])
 
 
 def interpolate(manifold: Manifold, curves: Array, positions: Array) -> Tensor:
     """The curves at fractional frame numbers ``positions`` (..., S), along geodesics: (..., S, k, m).
 
-    Dropped frames (NaN or collapsed) are bridged, and the first and last good frames are held.
+    Dropped frames are bridged, and the first and last good frames are held.
     """
-    curves = as_curves(curves)
-    with torch.no_grad():
-        points = manifold.projx(curves)
+    curves = with_joints(manifold, as_curves(curves))
     # Float32 would blur the fractions late in a long recording.
     at = as_tensor(positions).to(curves.device, torch.float64)
-    at = torch.atleast_1d(at).clamp(0, curves.shape[-3] - 1)
-    before, after = (side[..., None, None] for side in _good_neighbours(points))
-    whole = at.nan_to_num()
-    before, after = _take(before, whole.floor().long()), _take(after, whole.ceil().long())
-    before, after = before[..., 0, 0], after[..., 0, 0]
-    fraction = ((at - before) / (after - before).clamp(min=1)).clamp(0, 1)
-    return manifold.geodesic(fraction.to(points.dtype), _take(curves, before), _take(curves, after))
+    at = torch.atleast_1d(at).clamp(0, curves.shape[-3] - 1)[..., None]
+    before, after = _good_neighbours(manifold.projx(curves.detach()))
+    leading = torch.broadcast_shapes(curves.shape[:-3], at.shape[:-2])
+    curves, whole = curves.expand(*leading, -1, -1, -1), at.nan_to_num().expand(*leading, -1, -1)
+    before = before.expand(*leading, -1, -1).gather(-2, whole.floor().long())
+    after = after.expand(*leading, -1, -1).gather(-2, whole.ceil().long())
+    fraction = ((at - before) / (after - before).clamp(min=1)).clamp(0, 1)[..., 0]
+    return manifold.geodesic(fraction.to(curves.dtype), take(curves, before), take(curves, after))
 
 
 def fill_gaps(manifold: Manifold, curves: Array) -> Tensor:
-    """Replace dropped frames (NaN or collapsed) along the geodesic between their good neighbours.
+    """Fill in missing joints, and put dropped frames on the geodesic between their good neighbours.
 
     Gaps at the ends hold the nearest good frame. A curve with no good frame stays NaN.
     """
@@ -85,15 +71,9 @@ def remove_rotation(space: KendallShapeSpace, curves: Array) -> Tensor:
 
     The first frame keeps its orientation. A dropped frame stays NaN and spoils no other.
     """
-    points = space.projx(as_curves(curves))
-    held = _take(points, _good_neighbours(points)[0])
-    turns = space.rotation(_previous(held), held)
-    # A running product by doubling, so that the calls are log T and not T.
-    span = 1
-    while span < turns.shape[-3]:
-        turns = torch.cat([turns[..., :span, :, :], turns[..., span:, :, :] @ turns[..., :-span, :, :]], -3)
-        span *= 2
-    return points @ turns
+    points = space.projx(with_joints(space, as_curves(curves)))
+    held = take(points, _good_neighbours(points)[0])
+    return points @ running_product(space.rotation(_previous(held), held))
 
 
 def _previous(curves: Tensor) -> Tensor:
@@ -164,7 +144,7 @@ def transport_steps(
         along_curve: a step travels back along the curve to the first frame, and from there to the
             reference (Cartan's development). By default it takes the geodesic straight to the reference.
     """
-    curves = as_curves(curves)
+    curves = with_joints(manifold, as_curves(curves))
     target = _reference(curves, reference)
     bases = curves[..., :-1, :, :]
     steps = manifold.logmap(bases, curves[..., 1:, :, :])
@@ -187,7 +167,7 @@ def unroll(
     It is the running sum of `transport_steps`, whose arguments it shares. A reference frame lies at the
     origin; with a reference point, the first frame lies at its logarithm.
     """
-    curves = as_curves(curves)
+    curves = with_joints(manifold, as_curves(curves))
     flat = transport_steps(manifold, curves, reference, n_rungs=n_rungs, along_curve=along_curve).cumsum(-3)
     if not isinstance(reference, Integral):
         return flat + manifold.logmap(_reference(curves, reference), curves[..., :1, :, :])
@@ -233,7 +213,7 @@ def roll(
 
 def replay(manifold: Manifold, curves: Array, pose: Array, *, along_curve: bool = False) -> Tensor:
     """The motion of ``curves``, performed from ``pose`` (..., k, m), such as another subject's."""
-    curves = as_curves(curves)
+    curves = with_joints(manifold, as_curves(curves))
     flat = unroll(manifold, curves, along_curve=along_curve)
     flat = manifold.transp(curves[..., :1, :, :], _reference(flat, pose), flat)
     return roll(manifold, pose, flat, along_curve=along_curve)

@@ -127,7 +127,7 @@ def test_positions_broadcast_against_the_curves():
 def test_gaps_are_bridged_and_ends_held(dtype):
     line = SPACE.geodesic(clock(9), *motion(SPACE, 0, clock(2))).to(dtype)
     curves = torch.stack([line, line, 0 * line])
-    curves[0, [0, 3, 8]], curves[0, 4, 2, 1] = 0, math.nan
+    curves[0, [0, 3, 8]], curves[0, 4] = 0, math.nan
     filled = fill_gaps(SPACE, curves)
     assert_close(filled[0], line[[1, 1, 2, 3, 4, 5, 6, 7, 7]])
     assert_close(filled[1], line)
