@@ -1,7 +1,7 @@
 """Work on many files, spread over this machine's cores."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
@@ -11,19 +11,18 @@ _WORTH_WORKERS = 1000
 
 
 def map_chunks(
-    function: Callable[[Any], T], items: Sequence, *, n_jobs: int = -1, progress: str | None = None
+    function: Callable[..., T], *columns: Sequence, n_jobs: int = -1, progress: str | None = None
 ) -> Iterator[T]:
-    """Yield ``function(slice of items)`` in order. ``progress`` titles a bar, shown on a terminal."""
+    """Yield ``function(a slice of each column)`` in order. ``progress`` titles a bar, shown on a terminal."""
     from joblib import Parallel, delayed
     from tqdm import tqdm
 
-    starts = range(0, len(items), _CHUNK)
+    count = len(columns[0])
+    starts = range(0, count, _CHUNK)
     # The backend is fixed because the workers of a cluster would not see these files.
-    pool = Parallel(n_jobs if len(items) >= _WORTH_WORKERS else 1, backend="loky", return_as="generator")
-    results = pool(delayed(function)(items[start : start + _CHUNK]) for start in starts)
-    with tqdm(
-        total=len(items), desc=progress, disable=None if progress else True, leave=False, delay=0.5
-    ) as bar:
+    pool = Parallel(n_jobs if count >= _WORTH_WORKERS else 1, backend="loky", return_as="generator")
+    results = pool(delayed(function)(*(column[at : at + _CHUNK] for column in columns)) for at in starts)
+    with tqdm(total=count, desc=progress, disable=None if progress else True, leave=False, delay=0.5) as bar:
         for start, result in zip(starts, results, strict=True):
-            bar.update(min(_CHUNK, len(items) - start))
+            bar.update(min(_CHUNK, count - start))
             yield result

@@ -3,9 +3,13 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +17,15 @@ import numpy as np
 
 from .._cache import cache_folder
 from ..errors import InputError
-from ..io import atomic_write
+from ..io import StrPath, atomic_write
 from ._motions import FileSequences, MotionSet
 from ._parallel import map_chunks
 from ._resample import resample
 
-#: Raise it whenever a reader or the resampling changes what a store would hold.
+#: Of the file's format; it is part of a store's name.
 _VERSION = 1
+#: Raise it whenever a reader or the resampling changes what a store would hold.
+_REVISION = 2
 _IN_MEMORY_BYTES = 2**29
 _MAX_FRAMES = 100_000
 
@@ -53,7 +59,7 @@ def prepare(
     num_frames: int,
     *,
     on_disk: bool | None = None,
-    cache_dir: str | os.PathLike | None = None,
+    cache_dir: StrPath | None = None,
     n_jobs: int = -1,
     progress: bool = False,
 ) -> np.ndarray | Store:
@@ -61,8 +67,8 @@ def prepare(
 
     A result over 512 MB, or any with ``on_disk=True``, is written once to ``cache_dir`` (by default
     the user's cache folder) and returned as a ``Store``. Later calls find it there, unless a source
-    file, a reader's option or ``num_frames`` has changed. Index either result with an array of
-    indices to get a batch.
+    file, a reader's option or ``num_frames`` has changed, or the store is damaged. Index either
+    result with an array of indices to get a batch.
     """
     if not len(data):
         raise InputError(f"{data.name} holds no sequences")
@@ -70,13 +76,10 @@ def prepare(
         raise InputError(f"the number of frames must be between 1 and {_MAX_FRAMES}, got {num_frames}")
     shape = (len(data), num_frames, *data.sequences[0].shape[1:])
     size = 4 * int(np.prod(shape))
-    chunks = map_chunks(
-        partial(_resample_all, shape=shape[1:]),
-        _Named(data.sequences, data.names),
-        # Sending arrays to a worker costs about as much as resampling them here.
-        n_jobs=n_jobs if isinstance(data.sequences, FileSequences) else 1,
-        progress="Preparing" if progress else None,
-    )
+    # Sending arrays to a worker costs about as much as resampling them here.
+    n_jobs = n_jobs if isinstance(data.sequences, FileSequences) else 1
+    work, title = partial(_resample_all, shape=shape[1:]), "Preparing" if progress else None
+    chunks = map_chunks(work, data.sequences, data.names, n_jobs=n_jobs, progress=title)
     if not (size > _IN_MEMORY_BYTES if on_disk is None else on_disk):
         result, done = np.empty(shape, np.float32), 0
         for chunk in chunks:
@@ -86,32 +89,49 @@ def prepare(
 
     folder = cache_folder("prepared") if cache_dir is None else Path(cache_dir)
     path = folder.resolve() / f"v{_VERSION}-{num_frames}-frames-{fingerprint(data.sequences)}.npy"
-    if not _is_whole(path, shape):
-        folder.mkdir(parents=True, exist_ok=True)
-        if shutil.disk_usage(folder).free < size:
-            raise InputError(f"{folder}: preparing {data.name} needs {size / 1e9:.1f} GB of free disk space")
-        with atomic_write(path) as scratch, scratch.open("wb") as file:
-            header = {"descr": Store.dtype.str, "fortran_order": False, "shape": shape}
-            np.lib.format.write_array_header_1_0(file, header)
-            for chunk in chunks:
-                chunk.tofile(file)
+    seal = path.with_suffix(".seal")
+    if not (path.is_file() and seal.is_file() and seal.read_bytes() == _seal_of(path)):
+        header = BytesIO()
+        fields = {"descr": Store.dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(header, fields)
+        _write_unless_equal(path, chain([header.getvalue()], (chunk.tobytes() for chunk in chunks)), size)
+        with suppress(OSError), atomic_write(seal) as scratch:  # a cache that is read-only still serves
+            scratch.write_bytes(_seal_of(path))
     return Store(path, shape)
 
 
-@dataclass(frozen=True)
-class _Named(Sequence):
-    sequences: Sequence[np.ndarray]
-    names: Sequence[str]
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.sequences[index], self.names[index]
+def _seal_of(path: Path) -> bytes:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return f"revision {_REVISION}, CRC-32 {checksum:08x}\n".encode()
 
 
-def _resample_all(chunk: tuple[Sequence[np.ndarray], Sequence[str]], shape: tuple[int, ...]) -> np.ndarray:
-    sequences, names = chunk
+def _write_unless_equal(path: Path, blocks: Iterator[bytes], size: int) -> None:
+    """A store that no seal vouches for stays only if it is, byte for byte, what its sources give."""
+    with path.open("rb") if path.is_file() else BytesIO() as old:
+        equal = 0
+        for block in blocks:
+            if old.read(len(block)) != block:
+                blocks = chain([block], blocks)
+                break
+            equal += len(block)
+        else:
+            if not old.read(1):
+                return
+    with atomic_write(path) as scratch:
+        if shutil.disk_usage(scratch.parent).free < size:
+            raise InputError(
+                f"{path.parent}: preparing the data needs {size / 1e9:.1f} GB of free disk space"
+            )
+        if equal:
+            os.truncate(shutil.copyfile(path, scratch), equal)
+        with scratch.open("ab") as file:
+            file.writelines(blocks)
+
+
+def _resample_all(sequences: Sequence[np.ndarray], names: Sequence[str], shape: tuple) -> np.ndarray:
     result = np.empty((len(names), *shape), np.float32)
     for row, sequence, name in zip(result, sequences, names, strict=True):
         if sequence.shape[1:] != shape[1:]:
@@ -130,9 +150,7 @@ def _narrow(sequence: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
         result = sequence.astype(np.float32)
     if np.abs(result - sequence).max() > 1e-4 * np.abs(np.diff(sequence, axis=-2)).max():
-        raise InputError(
-            "float32 cannot hold these coordinates; move the origin near the skeleton, or change units"
-        )
+        raise InputError("float32 cannot hold these coordinates; move the origin nearer, or change units")
     return result
 
 
@@ -149,10 +167,3 @@ def fingerprint(sequences: Sequence[np.ndarray]) -> str:
             digest.update(repr((sequence.shape, sequence.dtype)).encode())
             digest.update(np.ascontiguousarray(sequence).data)
     return digest.hexdigest()[:24]
-
-
-def _is_whole(path: Path, shape: tuple[int, ...]) -> bool:
-    try:
-        return np.load(path, mmap_mode="r").shape == shape
-    except (OSError, ValueError, EOFError):
-        return False
