@@ -1,5 +1,6 @@
 """A labelled set of motions."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,6 +11,8 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ._resample import has_shape
 from ._skeletons import Skeleton
+
+_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -31,25 +34,43 @@ class FileSequences(Sequence):
         return self.read(*self.sources[index])
 
 
+def report_left_out(why: str, names: Sequence[object]) -> None:
+    """Name what a loader passes over."""
+    if names:
+        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+        listing = ", ".join(map(str, names[:_NAMED]))
+        logging.getLogger(__package__).warning("Left out, %s: %s%s", why, listing, more)
+
+
+def check_layout(name: object, shape: tuple[int, ...]) -> None:
+    """Refuse a shape that is no recording's, naming the layout that it is likely to be."""
+    points = len(shape) > 2 and shape[-1] in (2, 3) and shape[-2] > 2
+    if points and (len(shape) == 3 or (len(shape) == 4 and shape[1] <= max(shape[0], 4))):
+        return
+    hint = ""
+    if points:
+        hint = "; if it is pyskl's (bodies, frames, joints, coordinates), use swapaxes(-4, -3)"
+    elif len(shape) == 3 and shape[1] in (2, 3):
+        hint = "; if it is R's (joints, coordinates, frames), use transpose(2, 0, 1)"
+    raise InputError(
+        f"{name}: expected (frames, joints, 2 or 3) or (frames, bodies, joints, 2 or 3), "
+        f"with at least 3 joints, got {shape}{hint}"
+    )
+
+
 def checked(name: object, sequence: np.ndarray) -> np.ndarray:
-    """A recording as floats of shape (T, M, k, m), or an error that names it."""
-    shape = sequence.shape
+    """A recording as floats (T, M, k, m), with absent bodies as zeros, or an error that names it."""
     if sequence.dtype.kind not in "fiu":
         raise InputError(f"{name}: expected numbers, got {sequence.dtype}")
-    if len(shape) not in (3, 4) or shape[-1] not in (2, 3) or shape[-2] < 3:
-        raise InputError(
-            f"{name}: expected (frames, joints, 2 or 3) or (frames, bodies, joints, 2 or 3), "
-            f"with at least 3 joints, got {shape}"
-        )
-    sequence = sequence[:, None] if len(shape) == 3 else sequence
+    check_layout(name, sequence.shape)
+    sequence = sequence[:, None] if sequence.ndim == 3 else sequence
     sequence = sequence.astype(np.float32 if sequence.dtype == np.float32 else np.float64, copy=False)
     present = has_shape(sequence)
     if not present.any():
         raise InputError(f"{name}: no frame holds a skeleton")
-    if not np.isfinite(sequence).all():
-        seen = (np.isfinite(sequence).all(-1) & present[..., None]).any(0)
-        for _, joint in np.argwhere(~seen & present.any(0, keepdims=True).T):
-            raise InputError(f"{name}: joint {joint} is missing in every frame")
+    if not (finite := np.isfinite(sequence)).all():
+        unseen = ~(finite.all(-1) & present[..., None]).any((0, 1))
+        report_left_out(f"from {name}, which never sees them", [f"joint {j}" for j in np.flatnonzero(unseen)])
         sequence = np.where(present[..., None, None], sequence, 0)
     return sequence
 
@@ -74,7 +95,8 @@ class MotionSet:
     #: (N,) clinical scores, where there are any.
     scores: np.ndarray | None = None
     synthetic: bool = False
-    #: For each protocol, the default first, the test fold of every recording; 0 is never tested.
+    #: For each protocol, the default first, the test fold of every recording. Fold 0 only trains,
+    #: and -1 takes no part.
     folds: dict[str, np.ndarray] = field(default_factory=dict)
     #: Keywords, fit for JSON, with which ``read_recording`` reads a new file as these were read.
     reading: dict[str, Any] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ._motions import MotionSet, checked
+from ._motions import MotionSet, check_layout, checked
 from ._skeletons import Skeleton, unconnected
 
 #: What exports write for an id that nobody knows. "None" and "NA" may be a real class or initials.
@@ -20,12 +20,19 @@ def fold(text: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split()).removesuffix(".")
 
 
+def id_key(text: object) -> str:
+    """What the spellings of one id share: "S1", "s 01" and "S001" have one key, as do "01" and "1.0"."""
+    key = re.sub(r"(?<!\d) | (?!\d)", "", fold(text))
+    key = re.sub(r"(?<!\d)(?<!\d[.,])(?<!^[.,])0+(?=\d)", "", key)  # zeros after a decimal point count
+    return re.sub(r"^([-+]?\d+)\.0+$", r"\1", key)
+
+
 def _canonical(values: Sequence[Any]) -> np.ndarray:
-    """Ids with one spelling each, so that "S1" and "s1", or "01" and "1", are not two subjects."""
+    """Ids with one spelling each, the first: integers, where all are."""
     texts = [v.decode(errors="backslashreplace") if isinstance(v, bytes) else str(v) for v in values]
-    keys = list(map(fold, texts))
-    if all(re.fullmatch(r"[-+]?\d{1,18}(\.0*)?", key) for key in keys):
-        return np.array([int(key.partition(".")[0]) for key in keys])
+    keys = list(map(id_key, texts))
+    if all(re.fullmatch(r"[-+]?\d{1,18}", key) for key in keys):
+        return np.array(list(map(int, keys)))
     first: dict[str, str] = {}
     return np.array([first.setdefault(key, text.strip()) for key, text in zip(keys, texts, strict=True)])
 
@@ -47,6 +54,9 @@ def from_sequences(
     """
     if not len(sequences):
         raise InputError(f"{name}: no sequences")
+    if isinstance(sequences, np.ndarray) and sequences.ndim == 3:
+        check_layout(name, sequences.shape)
+        raise InputError(f"{name}: an array of shape {sequences.shape} is one recording; put it in a list")
     names = [f"sequence {i}" for i in range(len(sequences))] if names is None else list(map(str, names))
     columns = {"names": names, "labels": labels, "subjects": subjects, "groups": groups, "scores": scores}
     for column, values in columns.items():
@@ -59,11 +69,8 @@ def from_sequences(
     bodies, (k, m) = max(array.shape[1] for array in arrays), arrays[0].shape[2:]
     for index, (item, array) in enumerate(zip(names, arrays, strict=True)):
         if array.shape[2:] != (k, m):
-            raise InputError(
-                "{}: {} has {} joints in {}D, but {} has {} in {}D".format(
-                    name, item, *array.shape[2:], names[0], k, m
-                )
-            )
+            found = "{} joints in {}D".format(*array.shape[2:])
+            raise InputError(f"{name}: {item} has {found}, but {names[0]} has {k} in {m}D")
         if array.shape[1] < bodies:
             arrays[index] = np.pad(array, ((0, 0), (0, bodies - array.shape[1]), (0, 0), (0, 0)))
     if skeleton is not None and skeleton.num_joints != k:
@@ -71,14 +78,8 @@ def from_sequences(
     spelt = _canonical(["unlabelled"] * len(arrays) if labels is None else labels)
     order = np.char.lower(spelt) if spelt.dtype.kind == "U" else spelt
     _, firsts, indices = np.unique(order, return_index=True, return_inverse=True)
-    return MotionSet(
-        name,
-        arrays,
-        indices,
-        _canonical(["unknown"] * len(arrays) if subjects is None else subjects),
-        names,
-        list(map(str, spelt[firsts])),
-        skeleton or unconnected(k),
-        groups=None if groups is None else _canonical(groups),
-        scores=None if scores is None else np.asarray(scores, np.float64),
-    )
+    people = _canonical(["unknown"] * len(arrays) if subjects is None else subjects)
+    classes, skeleton = list(map(str, spelt[firsts])), skeleton or unconnected(k)
+    exercises = None if groups is None else _canonical(groups)
+    values = None if scores is None else np.asarray(scores, np.float64)
+    return MotionSet(name, arrays, indices, people, names, classes, skeleton, exercises, values)

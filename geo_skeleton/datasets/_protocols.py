@@ -51,22 +51,17 @@ def splits(data: MotionSet, protocol: str | None = None) -> list[Split]:
     numbers = np.unique(fold[fold > 0])
     result = []
     for group in [None] if data.groups is None else np.unique(data.groups).tolist():
-        member = np.ones(len(data), bool) if group is None else data.groups == group
+        member = fold >= 0 if group is None else (fold >= 0) & (data.groups == group)
+        prefix = "" if group is None else f"exercise-{group}-"
         for number in numbers:
             train, test = np.flatnonzero(member & (fold != number)), np.flatnonzero(member & (fold == number))
             name = protocol if len(numbers) == 1 else f"fold-{number}"
             if len(train) and len(test):
-                result.append(
-                    Split(name if group is None else f"exercise-{group}-{name}", group, train, test)
-                )
+                result.append(Split(prefix + name, group, train, test))
     for group in [] if data.groups is None else np.setdiff1d(data.groups, [s.group for s in result]):
-        raise InputError(
-            f"{data.name}: protocol {protocol} has no subjects to train or test exercise {group}"
-        )
+        raise InputError(f"{data.name}: {protocol} has no subjects to train or test exercise {group}")
     if not result:
-        raise InputError(
-            f"{data.name}: protocol {protocol} leaves no subject to train on, or none to test on"
-        )
+        raise InputError(f"{data.name}: {protocol} leaves no subject to train on, or none to test on")
     return result
 
 

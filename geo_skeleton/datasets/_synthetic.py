@@ -1,6 +1,7 @@
 """Synthetic articulated motion: exercises of a body, and gestures of a hand."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,11 +15,8 @@ _Movement = Mapping[tuple[int, int], float]
 _X, _Y, _Z = range(3)
 
 # Pelvis, spine, chest, neck, head; left and right shoulder, elbow, wrist, hand; hip, knee, ankle, toe.
-_BODY = Skeleton(
-    "synthetic-body",
-    (-1, 0, 1, 2, 3, 2, 5, 6, 7, 2, 9, 10, 11, 0, 13, 14, 15, 0, 17, 18, 19),
-    hand_joints=(7, 8, 11, 12),
-)
+_BODY_PARENTS = (-1, 0, 1, 2, 3, 2, 5, 6, 7, 2, 9, 10, 11, 0, 13, 14, 15, 0, 17, 18, 19)
+_BODY = Skeleton("synthetic-body", _BODY_PARENTS, hand_joints=(7, 8, 11, 12))
 _TRUNK = [(0, 0.95, 0), (0, 0.22, -0.01), (0, 0.24, 0), (0, 0.1, 0.01), (0, 0.16, 0.02)]
 _ARM = np.array([(0.18, 0.03, 0), (0.04, -0.29, 0), (0.01, -0.25, 0.04), (0, -0.09, 0.01)])
 _LEG = np.array([(0.09, -0.05, 0), (0.01, -0.42, 0.01), (0, -0.41, -0.02), (0.01, -0.06, 0.15)])
@@ -34,13 +32,8 @@ _EXERCISES: dict[str, _Movement] = {
     "trunk twist": {(1, _Y): 35, (2, _Y): 30, (5, _Z): 60, (9, _Z): -60, (6, _X): -70, (10, _X): -70},
 }  # fmt: skip
 
-_KNUCKLES = [
-    (-0.03, 0.025, 0.01),
-    (-0.025, 0.085, 0),
-    (-0.005, 0.09, 0),
-    (0.015, 0.085, 0),
-    (0.032, 0.075, 0),
-]
+_THUMB = (-0.03, 0.025, 0.01)
+_KNUCKLES = [_THUMB, (-0.025, 0.085, 0), (-0.005, 0.09, 0), (0.015, 0.085, 0), (0.032, 0.075, 0)]
 _PHALANGES = [(spread * n, n, 0) for spread in (-0.7, -0.1, 0, 0.1, 0.2) for n in (0.04, 0.026, 0.02)]
 _HAND_OFFSETS = np.array([(0, 0, 0.4), *_KNUCKLES, *_PHALANGES])
 
@@ -88,7 +81,7 @@ def _perform(
     for peak, movement in zip(peaks, movements.values(), strict=True):
         peak[tuple(zip(*movement, strict=True))] = list(movement.values())
     noise = 0.01 * np.linalg.norm(offsets[1:], axis=1).mean()
-    sequences, rows = [], []
+    sequences, rows, names = [], [], []
     for subject in range(1, subjects + 1):
         build = offsets * rng.uniform(0.85, 1.15) * rng.normal(1, 0.04, (k, 1))
         posture = rng.normal(0, 3, (k, 3))
@@ -104,16 +97,8 @@ def _perform(
                 joints = forward_kinematics(skeleton.parents, np.broadcast_to(build, angles.shape), turns)
                 joints += rng.normal(0, 0.2, 3) + rng.normal(0, noise, joints.shape)
                 sequences.append(joints[:, None].astype(np.float32))
-                rows.append((label, subject, f"c{label + 1:02}_s{subject:02}_r{repetition:02}"))
-    labels, performers, names = zip(*rows, strict=True)
-    return MotionSet(
-        name,
-        sequences,
-        np.array(labels),
-        np.array(performers),
-        list(names),
-        list(movements),
-        skeleton,
-        synthetic=True,
-        folds={"odd-even": 1 - np.array(performers) % 2},
-    )
+                rows.append((label, subject))
+                names.append(f"c{label + 1:02}_s{subject:02}_r{repetition:02}")
+    labels, performers = map(np.array, zip(*rows, strict=True))
+    data = MotionSet(name, sequences, labels, performers, names, list(movements), skeleton)
+    return replace(data, synthetic=True, folds={"odd-even": 1 - data.subjects % 2})

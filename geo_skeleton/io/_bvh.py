@@ -11,34 +11,40 @@ import numpy as np
 from ..errors import InputError
 from ._kinematics import euler_matrices, forward_kinematics
 from ._recording import Motion
+from ._records import spread_missing
 from ._text import quote, read_text, to_matrix
 
 with warnings.catch_warnings(action="ignore", category=PendingDeprecationWarning):  # of bvhio's own imports
     import bvhio
 
-_LAST_HEADER_LINE = re.compile(r"^[ \t]*Frame[ \t]+Time:.*", re.MULTILINE)
+_LAST_HEADER_LINE = re.compile(r"\bFrame[ \t]+Time[ \t]*:.*", re.IGNORECASE)
+#: bvhio wants each brace and each statement on a line of its own.
+_STATEMENT = re.compile(
+    r"[{}]|(?<!\S)(?=(?:ROOT|JOINT|OFFSET|CHANNELS|MOTION|End[ \t]+[Ss]ite|Frames?)\b[\s:{])"
+)
 _NAME = re.compile(r"^[ \t]*(?:ROOT|JOINT)[ \t]+(\S.*)", re.MULTILINE)
 
 
-def read_bvh(path: Path) -> Motion:
+def read_bvh(path: Path, *, whole: bool) -> Motion:
+    """The actor's joints, or with ``whole`` also the fixed nodes that the actor hangs from."""
     text = read_text(path)
     end = _LAST_HEADER_LINE.search(text)
     if end is None:
         raise InputError(f"{path}: no 'Frame Time:' line; the file is cut short or is not BVH")
-    header = text[: end.end()]
+    header = _STATEMENT.sub(r"\n\g<0>\n", text[: end.end()])
+    header = re.sub(r"(?i)(Frames|Frame[ \t]+Time)[ \t]*:", lambda match: f"{match[1].title()}: ", header)
     container = _parse_header(path, header)
     joints, parents = _flatten(container.Root)
     names = [name.strip() for name in _NAME.findall(header)]  # bvhio cuts names at a space
     width = sum(len(joint.Channels) for joint in joints)
-    frames = _frames(path, text[end.end() :].split("\n"), header.count("\n") + 1, width)
+    frames = _frames(path, text[end.end() :].split("\n"), text.count("\n", 0, end.end()) + 1, width)
     if len(frames) != container.FrameCount:
-        raise InputError(
-            f"{path}: the header declares {container.FrameCount} frames, the file holds {len(frames)}"
-        )
+        raise InputError(f"{path}: declares {container.FrameCount} frames, but holds {len(frames)}")
 
-    offsets = np.tile([list(joint.Offset) for joint in joints], (len(frames), 1, 1))
-    if not np.isfinite(offsets[0]).all():
+    rest = np.array([list(joint.Offset) for joint in joints])
+    if not np.isfinite(rest).all():
         raise InputError(f"{path}: damaged BVH header (an OFFSET is not finite)")
+    offsets = np.tile(rest, (len(frames), 1, 1))
     rotations = np.empty((*offsets.shape, 3))
     columns = iter(range(width))
     for index, joint in enumerate(joints):
@@ -54,7 +60,24 @@ def read_bvh(path: Path) -> Motion:
                 turns.append(column)
         rotations[:, index] = euler_matrices(axes, frames[:, turns])
     rate = 1 / container.FrameTime if container.FrameTime > 0 else None
-    return Motion(forward_kinematics(parents, offsets, rotations), names, parents, rate)
+    motion = Motion(spread_missing(forward_kinematics(parents, offsets, rotations)), names, parents, rate, 1)
+    return motion if whole else motion.take_joints(_actor(motion.coordinates, parents, offsets, rest))
+
+
+def _actor(positions: np.ndarray, parents: list[int], offsets: np.ndarray, rest: np.ndarray) -> list[int]:
+    """The joints, less the nodes that stay fixed in the room while the actor travels below them."""
+    still = ~(np.abs(positions - positions[0]) > 0).any((0, 2))
+    slide = np.fmax.reduce(np.linalg.norm(offsets - rest, axis=-1)) / np.linalg.norm(rest, axis=-1).clip(1e-3)
+    below = np.eye(len(parents), dtype=bool)
+    for joint in range(len(parents) - 1, 0, -1):
+        below[parents[joint]] |= below[joint]
+    node = top = 0
+    while still[node] and (children := np.flatnonzero(np.equal(parents, node)).tolist()):
+        node = max(children, key=lambda child: below[child].sum())
+        # A bone that has siblings may stretch a little, as some suits record it.
+        if slide[node] > (0.25 if len(children) > 1 else 1e-3) and below[node].sum() > len(parents) / 2:
+            top = node
+    return np.flatnonzero(below[top] | ~still).tolist()
 
 
 def _parse_header(path: Path, header: str) -> Any:
@@ -66,9 +89,8 @@ def _parse_header(path: Path, header: str) -> Any:
         try:
             return bvhio.readAsBvh(str(copy), loadKeyFrames=False)
         except SyntaxError as error:
-            raise InputError(
-                f"{path}: damaged BVH header at {quote(str(error.text).strip())}: {error.msg}"
-            ) from None
+            line = quote(str(error.text).strip())
+            raise InputError(f"{path}: damaged BVH header at {line}: {error.msg}") from None
         except (ValueError, IndexError, RecursionError):
             raise InputError(f"{path}: damaged BVH header") from None
 

@@ -1,8 +1,12 @@
 """C3D motion capture, through ezc3d."""
 
 import math
+import os
+import re
 import struct
+import tempfile
 from pathlib import Path
+from typing import Any
 
 import ezc3d
 import numpy as np
@@ -16,19 +20,19 @@ _BLOCK = 512
 _PROCESSORS = {84: ("<", 15), 85: ("<", 13), 86: (">", 12)}
 #: Gait models store these among the points, but they are no positions.
 _MODEL_OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
+#: The name after its length and the negative number of a group.
+_ROTATION_GROUP = re.compile(rb"(?<=[\x08\xf8][\x80-\xff])ROTATION")
 
 
 def read_c3d(path: Path) -> Motion:
-    frames = _checked_frames(path)
+    frames, overflows = _count_frames(path)
     try:
-        content = ezc3d.c3d(str(path))
+        content = _read_long(path) if overflows else ezc3d.c3d(str(path))
     except (OSError, RuntimeError, ValueError, IndexError, MemoryError) as error:
         raise InputError(f"{path}: damaged C3D file ({' '.join(str(error).split())})") from None
-    points = content["data"]["points"][:3].transpose(2, 1, 0)
+    points = content["data"]["points"][:3, :, : frames if overflows else None].transpose(2, 1, 0)
     if len(points) < frames - 1:  # writers disagree on whether the first frame is 0 or 1
-        raise InputError(
-            f"{path}: damaged C3D file (the header has {frames} frames, POINT:FRAMES {len(points)})"
-        )
+        raise InputError(f"{path}: only {len(points):,} of its {frames:,} frames can be read")
     group = content["parameters"]["POINT"]
 
     def listed(name: str) -> list[str]:
@@ -44,38 +48,55 @@ def read_c3d(path: Path) -> Motion:
         raise InputError(f"{path}: no marker positions")
     coordinates = spread_missing(np.ascontiguousarray(points[:, markers]))
     rate = float(content["header"]["points"]["frame_rate"])
-    return Motion(coordinates, [labels[index] for index in markers], None, rate if rate > 0 else None)
+    # Y_SCREEN names the axis that points up on a screen. Laboratories have z up by custom.
+    up_axis = {"X": 0, "Y": 1}.get("".join(listed("Y_SCREEN")).upper().lstrip("+-"), 2)
+    return Motion(
+        coordinates, [labels[index] for index in markers], None, rate if rate > 0 else None, up_axis
+    )
 
 
-def _checked_frames(path: Path) -> int:
-    """Hold the file's counts against its size: ezc3d allocates what they claim, and hides a lost tail."""
+def _read_long(path: Path) -> Any:
+    """ezc3d reads past the header's last count only where there is no ROTATION group, so hide that."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, path.name).write_bytes(_ROTATION_GROUP.sub(b"NOTATION", path.read_bytes(), 1))
+        return ezc3d.c3d(str(Path(folder, path.name)))
+
+
+def _count_frames(path: Path) -> tuple[int, bool]:
+    """The number of frames, and whether it overflows the header's 16 bits.
+
+    The counts are held against the file's size: ezc3d allocates what they claim, and hides a lost tail.
+    """
     with path.open("rb") as file:
         header = file.read(_BLOCK)
         if len(header) < _BLOCK or header[0] == 0 or header[1] != 0x50:
             raise InputError(f"{path}: not a C3D file")
         file.seek((header[0] - 1) * _BLOCK)
         section = file.read(256 * _BLOCK)
+        file.seek(-_BLOCK, os.SEEK_END)
+        padding = _BLOCK - len(file.read().rstrip(b"\0"))
     if len(section) < 4 or section[3] not in _PROCESSORS:
         raise InputError(f"{path}: damaged C3D file (no parameter section)")
     order, sign = _PROCESSORS[section[3]]
-    points, analogs, first, last, start = struct.unpack_from(f"{order}2x4H6xH", header)
-    frames = last - first + 1
-    size = (start - 1) * _BLOCK + frames * (4 * points + analogs) * (4 if header[sign] & 0x80 else 2)
-    if path.stat().st_size < size:
-        raise InputError(
-            f"{path}: the header declares {frames} frames of {points} points, {size:,} bytes, "
-            f"but the file has {path.stat().st_size:,}"
-        )
     try:
         values = _parameters(section, order)
     except (ValueError, IndexError, struct.error):
         raise InputError(f"{path}: damaged C3D file (a parameter overruns its place)") from None
-    used = values.get((b"POINT", b"USED"))
-    if used is not None and used[:2] != struct.pack(f"{order}H", points):
-        raise InputError(
-            f"{path}: damaged C3D file (the header and POINT:USED differ in their count of points)"
-        )
-    return frames
+    points, analogs, first, last, start = struct.unpack_from(f"{order}2x4H6xH", header)
+    frames, size = last - first + 1, path.stat().st_size - (start - 1) * _BLOCK
+    stride = (4 * points + analogs) * (4 if header[sign] & 0x80 else 2)
+    held = math.ceil((size - padding) / max(stride, 1))
+    rotations = any(values.get((b"ROTATION", b"USED"), b""))  # they follow the points
+    overflows = held > frames and (last == 0xFFFF or (held > frames + 0xFFFF and not rotations))
+    if overflows and rotations:
+        raise InputError(f"{path}: frames past 65,535 cannot be told from its rotations; export it in parts")
+    if last == 0xFFFF and len(end := values.get((b"TRIAL", b"ACTUAL_END_FIELD"), b"")) == 4:
+        frames = max(frames, int(np.frombuffer(end, f"{order}u2") @ [1, 2**16]) - first + 1)
+    if size < frames * stride:
+        raise InputError(f"{path}: cut short of the {frames:,} frames of {points} points that it declares")
+    if values.get((b"POINT", b"USED"), header[2:4])[:2] != header[2:4]:
+        raise InputError(f"{path}: damaged C3D file (the header and POINT:USED count the points differently)")
+    return max(frames, held * overflows), overflows
 
 
 def _parameters(section: bytes, order: str) -> dict[tuple[bytes, bytes], bytes]:

@@ -1,8 +1,12 @@
 """The container of one recording."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from ..errors import InputError
+from ._text import quote
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,3 +29,42 @@ class Motion:
     def bodies(self) -> np.ndarray:
         """The coordinates as ``(T, M, k, m)``, for one body too."""
         return self.coordinates if self.coordinates.ndim == 4 else self.coordinates[:, None]
+
+    def find_joints(self, names: Sequence[str], source: object = "the recording") -> list[int]:
+        """The index of each named joint, or -1 where the recording lacks it.
+
+        Letter case does not count, nor does a prefix such as the ``S01:`` of ``S01:LASI``, unless it
+        tells two joints apart. A recording without names must have as many joints, and keeps their order.
+
+        Raises:
+            InputError: A name fits two joints, or half fit none. The message starts with ``source``.
+        """
+        if self.names is None or self.names == list(names):
+            if (count := self.bodies.shape[2]) != len(names):
+                raise InputError(f"{source}: {count} joints without names, where {len(names)} are expected")
+            return list(range(count))
+        whole = [name.casefold() for name in self.names]
+        short, found = _without_prefixes(self.names), []
+        for name, key in zip(names, _without_prefixes(names), strict=True):
+            own, key = (whole, name.casefold()) if name.casefold() in whole else (short, key)
+            if own.count(key) > 1:
+                raise InputError(f"{source}: {own.count(key)} joints are named {quote(name)}")
+            found.append(own.index(key) if key in own else -1)
+        if 2 * (lacking := found.count(-1)) >= len(found) > 0:
+            example = quote(names[found.index(-1)])
+            raise InputError(f"{source}: lacks {lacking} of the {len(found)} joints, such as {example}")
+        return found
+
+    def take_joints(self, joints: list[int], names: Sequence[str] | None = None) -> "Motion":
+        """The recording with these joints, NaN where the index is -1, under their own or these ``names``."""
+        coordinates = self.coordinates.take(joints, axis=-2)
+        coordinates[..., np.less(joints, 0), :] = np.nan
+        place = {joint: index for index, joint in enumerate(joints) if joint >= 0}
+        parents = self.parents and [place.get(self.parents[j], -1) if j >= 0 else -1 for j in joints]
+        own = self.names and (list(names) if names else [self.names[joint] for joint in joints])
+        return replace(self, coordinates=coordinates, names=own, parents=parents)
+
+
+def _without_prefixes(names: Sequence[str]) -> list[str]:
+    short = [name.rpartition(":")[2].strip().casefold() for name in names]
+    return [key if short.count(key) == 1 else name.casefold() for name, key in zip(names, short, strict=True)]

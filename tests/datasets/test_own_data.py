@@ -4,7 +4,7 @@ import pytest
 from geo_skeleton.datasets import from_sequences, load, read_recording, resample, splits
 from geo_skeleton.errors import InputError
 
-from .writers import person
+from .writers import person, write_c3d
 
 SEQUENCES = [person(frames, seed=frames)[:, :4] for frames in (5, 7, 6)]
 
@@ -51,7 +51,6 @@ def test_npz_with_padding(tmp_path, fill, extra):
         ({"a": SEQUENCES[0], "labels": [np.nan]}, "a has no entry in labels"),
         ({"a": SEQUENCES[0], "lables": [1]}, "'lables'"),
         ({"a": SEQUENCES[0], "parents": [-1, 0, 9, 0]}, "joint 2 has parent 9"),
-        ({"a": SEQUENCES[0] + np.array([[0], [np.nan], [0], [0]])}, "joint 1 is missing in every frame"),
         ({}, "no sequences"),
     ],
 )
@@ -139,8 +138,8 @@ def test_what_is_left_out_is_named(folder, caplog):
 
 
 def test_other_joints_are_refused(folder):
-    write_csv(folder / "three.csv", SEQUENCES[2], "abce")
-    with pytest.raises(InputError, match=r"three\.csv.*'d'"):
+    write_csv(folder / "three.csv", SEQUENCES[2], "abef")
+    with pytest.raises(InputError, match=r"three\.csv: lacks 2 of the 4 joints"):
         load(folder)
 
 
@@ -156,3 +155,152 @@ def test_missing_path_empty_folder_and_misplaced_option(tmp_path):
 def test_real_motion_files(real_data):
     for path in (*real_data.glob("formats/bvh/*"), *real_data.glob("formats/c3d/*")):
         assert np.isfinite(resample(read_recording(path), 10)).all()
+
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("shape", "layout"),
+    [((12, 2, 40), "R's"), ((7, 3, 9), "R's"), ((1, 40, 17, 2), "pyskl's"), ((2, 6, 17, 3), "pyskl's")],
+)
+def test_another_layout_is_named(tmp_path, shape, layout):
+    array = RNG.normal(size=shape)
+    np.save(tmp_path / "a.npy", array)
+    np.savez(tmp_path / "two.npz", array, array)
+    attempts = [
+        lambda: from_sequences([array]),
+        lambda: read_recording(tmp_path / "a.npy"),
+        lambda: load(tmp_path / "two.npz"),
+    ]
+    if layout == "R's":
+        attempts += [lambda: from_sequences(array), lambda: load(tmp_path / "a.npy")]
+    for attempt in attempts:
+        with pytest.raises(InputError, match=layout):
+            attempt()
+    turned = array.transpose(2, 0, 1) if layout == "R's" else array.swapaxes(-4, -3)
+    assert len(from_sequences([turned]).sequences[0]) == len(turned)
+
+
+@pytest.mark.parametrize("shape", [(5, 1, 40, 17, 2), (5, 2, 40, 17, 2), (5, 2, 40, 17, 3)])
+def test_a_stack_of_pyskls_is_named(tmp_path, shape):
+    np.save(tmp_path / "a.npy", array := RNG.normal(size=shape))
+    for attempt in (lambda: load(tmp_path / "a.npy"), lambda: from_sequences(array)):
+        with pytest.raises(InputError, match="pyskl's"):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    ("ids", "distinct"),
+    [
+        (["S1", "S01", "S10"], 2),
+        (["01", "1", "pilot"], 2),
+        (["1.0", "1", "pilot"], 2),
+        (["s 2", "S02", "S2."], 1),
+        (["G01_S002", "g1_s2", "G1_S20"], 2),
+        (["0.5", "0.05", ".005"], 3),
+        (["1 2", "12", "102"], 3),
+        (["S0", "S00", "S"], 2),
+    ],
+)
+def test_leading_zeros_and_spaces_make_no_second_id(ids, distinct):
+    data = from_sequences(SEQUENCES, ids, ids, groups=ids)
+    assert len(set(data.subjects)) == len(set(data.groups)) == len(data.class_names) == distinct
+    assert (data.subjects[0] == data.subjects[1]) == (distinct < 3)
+
+
+def test_scores_find_their_subjects_and_files(folder, tmp_path_factory):
+    write_csv(folder / "more" / "one.csv", SEQUENCES[1])
+    (folder / "labels.csv").write_text("file,label,subject\none.csv,a,S1\nmore/one.csv,b,S02\nthree,a,S01\n")
+    scores = tmp_path_factory.mktemp("scores") / "scores.csv"
+    scores.write_text("subject,score\nS001,5\ns2,7\n")
+    assert load(folder, scores=scores).scores.tolist() == [5, 7, 5]
+    scores.write_text("file,score\nONE,5\nmore\\one.csv,7\nthree.csv,9\n")
+    assert load(folder, scores=scores).scores.tolist() == [5, 7, 9]
+    scores.write_text("file,score\none.csv,5\nthree.csv,9\n")
+    with pytest.raises(InputError, match=r"no score for more/one\.csv"):
+        load(folder, scores=scores)
+
+
+@pytest.fixture
+def take(tmp_path):
+    """A folder with one recording of 50 frames at 25 Hz."""
+    sequence = person(50)[:, :4]
+    header = "time," + ",".join(f"{joint}_{axis}" for joint in "abcd" for axis in "xyz")
+    rows = np.column_stack([np.arange(50) / 25, sequence.reshape(50, -1)])
+    np.savetxt(tmp_path / "take.csv", rows, delimiter=",", header=header, comments="")
+    return tmp_path, sequence
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("start,end", [",10", "10,30", "25,"]),
+        ("Start frame,Stop frame", ["0,10", "10.0,30", "25,50"]),
+        ("start (s),end_time", ["0,0.4", "0.4,1.2", "1,2"]),
+        ("start_ms,end_ms", ["0,400", "400,1200", "1000,NA"]),
+    ],
+)
+def test_start_and_end_cut_the_recording(take, header, rows):
+    folder, sequence = take
+    (folder / "labels.csv").write_text(f"file,label,{header}\n" + "".join(f"take,a,{row}\n" for row in rows))
+    data = load(folder)
+    assert data.names == ["take.csv[0:10]", "take.csv[10:30]", "take.csv[25:50]"]
+    for clip, expected in zip(data.sequences, (sequence[:10], sequence[10:30], sequence[25:]), strict=True):
+        np.testing.assert_allclose(clip[:, 0], expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [("0.5,9", "no frame number"), ("9,51", "50 frames"), ("9,9", "cannot cut"), ("-1,9", "cannot cut"),
+     ("0,10", "already on line 2"), ("0:01,9", "not a number")],
+)  # fmt: skip
+def test_a_bad_cut_is_named(take, cells, message):
+    (take[0] / "labels.csv").write_text(f"file,label,start,end\ntake,a,0,10\ntake,b,{cells}\n")
+    with pytest.raises(InputError, match=f"line 3.*{message}"):
+        load(take[0])
+
+
+def test_seconds_need_a_frame_rate(folder):
+    (folder / "labels.csv").write_text("file,label,start (s)\none,a,0.1\n")
+    with pytest.raises(InputError, match="no frame rate"):
+        load(folder)
+
+
+@pytest.mark.parametrize("odd", range(3))
+def test_prefixes_match_and_a_stray_marker_is_left_out(tmp_path, caplog, odd):
+    for index, sequence in enumerate(SEQUENCES):
+        names = [f"S0{index}:{name}" for name in "abcd"]
+        if index == odd:
+            names, sequence = ["*1", *names], np.concatenate([sequence[:, :1] + 9, sequence], 1)
+        write_c3d(tmp_path / f"{index}.c3d", sequence, names, Y_SCREEN=["+Y"])
+    data = load(tmp_path)
+    assert_sequences(data)
+    assert f"{odd}.c3d, as other recordings lack them: *1" in caplog.text and data.skeleton.up_axis == 1
+    for name, sequence in zip(data.names, data.sequences, strict=True):
+        np.testing.assert_array_equal(read_recording(tmp_path / name, **data.reading), sequence)
+    assert load(tmp_path / "2.c3d", **data.reading).reading == data.reading
+
+
+def test_a_joint_that_is_never_seen_costs_only_itself(folder, caplog):
+    reading, holed = {"joint_names": list("abcd")}, SEQUENCES[0] + np.array([[0], [np.nan], [0], [0]])
+    np.testing.assert_array_equal(from_sequences([holed], names=["x"]).sequences[0][:, 0], holed)
+    assert "x, which never sees them: joint 1" in caplog.text
+    write_csv(folder / "new.csv", SEQUENCES[0][:, [3, 0, 2]], "dac")
+    np.testing.assert_allclose(read_recording(folder / "new.csv", **reading)[:, 0], holed, atol=1e-7)
+
+
+def test_recordings_that_each_lose_another_marker_still_load(tmp_path):
+    for joint in range(4):
+        write_csv(tmp_path / f"{joint}.csv", np.where(np.arange(4)[:, None] == joint, np.nan, SEQUENCES[0]))
+    assert [np.isnan(sequence).sum() for sequence in load(tmp_path).sequences] == [5 * 3] * 4
+
+
+def test_the_columns_are_remembered(tmp_path):
+    flat = SEQUENCES[0][..., :2]
+    cells = np.concatenate([flat, np.full((5, 4, 1), 0.9)], -1)
+    np.savetxt(tmp_path / "a.csv", cells.reshape(5, -1), delimiter=",")
+    for data in (load(path, columns="X, Y, Confidence") for path in (tmp_path, tmp_path / "a.csv")):
+        assert data.reading["columns"] == "x,y,confidence"
+        np.testing.assert_allclose(data.sequences[0][:, 0], flat, rtol=1e-14)
+        np.testing.assert_array_equal(read_recording(tmp_path / "a.csv", **data.reading), data.sequences[0])

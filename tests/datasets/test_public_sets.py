@@ -1,5 +1,6 @@
 import gzip
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -191,7 +192,8 @@ def test_ehe(tmp_path):
         write_skeleton(tmp_path / f"S{subject:02}A02L01.skeleton", [{0: x} for x in person(3)], fields=9)
     (tmp_path / "scores.csv").write_text("Subject;Score\n" + "".join(f"{s:02};{s},5\n" for s in range(1, 26)))
     data = load(tmp_path, scores=tmp_path / "scores.csv")
-    assert data.subjects[data.labels == 1].tolist() == [2, 3, 5, 6, 10, 11, 12, 13, 14, 15]
+    assert data.subjects[data.labels == 0].tolist() == [2, 3, 5, 6, 10, 11, 12, 13, 14, 15]
+    assert data.class_names[0] == "group of 10"
     assert data.subjects[splits(data)[2].test].tolist() == [10, 11, 17, 18, 23]
     np.testing.assert_array_equal(data.scores, data.subjects + 0.5)
     np.testing.assert_allclose(data.sequences[0][:, 0], person(3), atol=1e-6)
@@ -231,7 +233,7 @@ def test_fpha(tmp_path):
 def _write_egcn(folder, part, names, labels):
     array = np.zeros((len(names), 3, 10, 25, 1), np.float32)
     array[:, :, :6, :, 0] = person(6).transpose(2, 0, 1)
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / f"{part}_data.npy", array)
     (folder / f"{part}_label.pkl").write_bytes(pickle.dumps((names, labels), 2))
 
@@ -255,3 +257,72 @@ def test_egcn_labels_come_from_the_file_which_is_never_unpickled(tmp_path):
     with pytest.raises(InputError, match=r"train_label\.pkl"):
         load(tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_egcn_protocol_leaves_out_kimores_non_experts(tmp_path, caplog):
+    rows = np.concatenate([person(3), np.full((3, 25, 1), 2)], -1).reshape(3, 100)
+    for (group, letters), number in product(enumerate(("E", "NE", "B"), 1), (1, 2)):
+        write_skeleton(tmp_path / f"cut/G00{group}S00{number}E002R001.skeleton", [{0: x} for x in person(3)])
+        (folder := tmp_path / f"raw/{letters}_ID{number}/Es2").mkdir(parents=True)
+        np.savetxt(folder / "JointPosition1.csv", rows, delimiter=",")
+    for kind, others in {"cut": {"G002S001", "G002S002"}, "raw": {"NE_ID1", "NE_ID2"}}.items():
+        data = load(tmp_path / kind)
+        assert len(splits(data)) == 2 and min(others) in caplog.text
+        for split in splits(data):
+            assert set(data.subjects[[*split.train, *split.test]]) == set(data.subjects) - others
+        assert sum(len(split.test) for split in splits(data, "subject-folds")) == 6
+
+
+@pytest.mark.parametrize("labels", [[1, 0], [0, 1]])
+def test_a_label_file_numbers_the_classes(tmp_path, labels):
+    _write_egcn(tmp_path, "train", ["S01A02L01.skeleton", "S02A02L01.skeleton"], labels)
+    data = load(tmp_path)
+    assert data.name == "ehe" and data.labels.tolist() == labels and data.groups.tolist() == [2, 2]
+    assert [data.class_names[label] for label in labels] == ["group of 15", "group of 10"]
+
+
+@pytest.mark.parametrize(
+    "names", [["G001S001E002R001", "G003S001E002R001"], ["A01S01E01C02", "A01S01E01C01"]]
+)
+def test_egcns_angles_are_never_positions(tmp_path, names, caplog):
+    for kind in ("ang", "xyz", "xyzang"):
+        _write_egcn(tmp_path / kind / "2" / "1", "train", names, [1, 0])
+    np.save(tmp_path / "xyz/2/1/train_data.npy", np.random.default_rng(0).random((2, 3, 10, 25, 1)))
+    np.save(tmp_path / "xyzang/2/1/train_data.npy", np.ones((2, 6, 10, 25, 1)))
+    for place in ("xyz", "xyz/2/1", "xyz/2/1/train_data.npy", "xyzang"):
+        with pytest.raises(InputError, match="positions into ang"):
+            load(tmp_path / place)
+    for place in ("ang", "."):
+        np.testing.assert_allclose(load(tmp_path / place).sequences[1][:, 0], person(6), atol=1e-6)
+    assert "joint angles" in caplog.text
+    _write_egcn(tmp_path / "mine" / "xyz", "train", ["a", "b"], [1, 0])
+    assert len(load(tmp_path / "mine")) == 2
+
+
+@pytest.mark.parametrize("name", [NTU_FILE, "S01A01L01.skeleton"])
+@pytest.mark.parametrize("joint", [1, 7])
+def test_a_kinect_joint_that_is_nan_costs_only_itself(tmp_path, name, joint):
+    whole = person(14)
+    holed = whole.copy()
+    holed[:9, joint] = np.nan
+    frames = [{1: x, 2: y / 2} for x, y in zip(holed, whole, strict=True)]
+    origin = whole[9 if joint == 1 else 0, 1] if name == NTU_FILE else 0
+    sequence = read_recording(write_skeleton(tmp_path / name, frames))
+    np.testing.assert_allclose(sequence[:, 0], holed - origin, atol=1e-6)
+
+
+def test_a_missing_value_in_a_public_set_costs_what_hangs_from_it(tmp_path):
+    whole = load(write_ui_prmd(tmp_path)).sequences[0]
+    path = next(tmp_path.rglob("m01_s01_e01_angles.txt"))
+    angles = np.loadtxt(path, delimiter=",")
+    angles[4, 3 * 7 : 3 * 8] = np.nan
+    np.savetxt(path, angles, "%.6f", ",")
+    whole[4, 0, [8, 9]] = np.nan
+    np.testing.assert_array_equal(load(tmp_path).sequences[0], whole)
+
+
+def test_centring_does_not_hide_a_lost_ntu_joint(tmp_path):
+    lost = person(14)
+    lost[3:6, 7] = 0
+    sequence = read_recording(write_skeleton(tmp_path / NTU_FILE, [{1: x} for x in lost]))
+    np.testing.assert_allclose(sequence[:, 0], np.where(lost, lost - lost[0, 1], np.nan), atol=1e-6)

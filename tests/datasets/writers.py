@@ -70,3 +70,17 @@ def write_ui_prmd(folder, subjects=(1, 2), exercises=(1,), frames=12):
             place.mkdir(parents=True, exist_ok=True)
             np.savetxt(place / f"m{exercise:02}_s{subject:02}_e01_{kind}{tail}.txt", rows, "%.6f", ",")
     return Path(folder)
+
+
+def write_c3d(path, points, names, **parameters):
+    """Markers (T, k, 3) at 100 Hz, with more parameters for the group POINT."""
+    import ezc3d
+
+    content = ezc3d.c3d()
+    content["parameters"]["POINT"]["RATE"]["value"] = [100]
+    content["parameters"]["POINT"]["LABELS"]["value"] = list(names)
+    for name, value in parameters.items():
+        content.add_parameter("POINT", name, value)
+    content["data"]["points"] = np.concatenate([points.T, np.ones((1, *points.T.shape[1:]))])
+    content.write(str(path))
+    return path

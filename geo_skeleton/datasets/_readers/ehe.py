@@ -13,12 +13,13 @@ from .kinect import read_one_body
 
 NAME = name_pattern(r"S(\d+)A(\d+)L(\d+)\.skeleton")
 
+_CLASSES = ["group of 10", "group of 15"]
 _SMALLER_CLASS = (2, 3, 5, 6, 10, 11, 12, 13, 14, 15)
 _FOLDS = ((1, 2, 3, 4, 7), (5, 6, 8, 9, 16), (10, 11, 17, 18, 23), (12, 13, 20, 21, 24), (14, 15, 19, 22, 25))
 _FOLD_OF = {subject: fold for fold, subjects in enumerate(_FOLDS, 1) for subject in subjects}
 
 
-def load(files: list[Path]) -> MotionSet:
+def load(_: Path, files: list[Path]) -> MotionSet:
     paths = by_id(files, NAME, ".skeleton").values()
     return describe([stem(path).upper() for path in paths], [read_one_body(path) for path in paths])
 
@@ -28,14 +29,6 @@ def describe(names: Sequence[str], sequences: Sequence[np.ndarray]) -> MotionSet
     for name, subject in zip(names, subjects, strict=True):
         if subject not in _FOLD_OF:
             raise InputError(f"{name}: EHE has no subject {subject}")
-    return MotionSet(
-        "ehe",
-        sequences,
-        np.isin(subjects, _SMALLER_CLASS).astype(np.int64),
-        subjects,
-        names,
-        ["group of 15", "group of 10"],
-        NTU,
-        groups=exercises,
-        folds={"egcn": np.array([_FOLD_OF[subject] for subject in subjects])},
-    )
+    labels = np.isin(subjects, _SMALLER_CLASS, invert=True).astype(np.int64)
+    folds = {"egcn": np.array([_FOLD_OF[subject] for subject in subjects])}
+    return MotionSet("ehe", sequences, labels, subjects, names, _CLASSES, NTU, groups=exercises, folds=folds)

@@ -1,18 +1,17 @@
-"""What the readers of the public data sets share: finding files, and reading rows of numbers."""
+"""What the readers of the public data sets share: finding and choosing files, and reading rows of numbers."""
 
-import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from ...errors import InputError
-from ...io import read_numbers
+from ...io import quote, read_numbers, read_table
 
-_LOG = logging.getLogger(__package__)
-_NAMED = 20
+T = TypeVar("T")
 
 
 def walk(folder: Path) -> list[Path]:
@@ -43,9 +42,7 @@ def by_id(files: Iterable[Path], pattern: re.Pattern[str], marker: str) -> dict[
     for path in files:
         if marker in path.name.lower():
             if not (match := pattern.fullmatch(path.name)):
-                raise InputError(
-                    f"{path}: not named like the data set's other files; rename it or move it away"
-                )
+                raise InputError(f"{path}: not named like the data set's other files; rename or move it")
             key = tuple(int(group) if group.isdigit() else int(bool(group)) for group in match.groups(""))
             if found.setdefault(key, path) != path:
                 raise InputError(f"{path}: the same recording as {found[key]}; keep one of them")
@@ -62,17 +59,30 @@ def stem(path: Path) -> str:
 
 
 def read_rows(path: Path, columns: int) -> np.ndarray:
-    """A table of exactly this many columns, with no missing value."""
+    """A table of exactly this many columns, as float32. A value that is missing is NaN."""
     rows = read_numbers(path)
     if rows.shape[1] != columns:
         raise InputError(f"{path}: rows of {rows.shape[1]} numbers, expected {columns}")
-    if not np.isfinite(rows).all():
-        raise InputError(f"{path}: a value is missing in row {np.isnan(rows).any(1).argmax() + 1}")
-    return rows
+    if (np.abs(rows) > 1e30).any():
+        raise InputError(f"{path}: a number is too large for a coordinate")
+    return rows.astype(np.float32)
 
 
-def report_left_out(why: str, names: Sequence[object]) -> None:
-    """Name what a loader passes over."""
-    if names:
-        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-        _LOG.warning("Left out, %s: %s%s", why, ", ".join(map(str, names[:_NAMED])), more)
+def select(found: dict[str, T], selection: Path | None, folder: Path) -> dict[str, T]:
+    """The entries, keyed by EGCN's names, that the cross-subject rows of its table of folds list."""
+    if selection is None:
+        return found
+    table = read_table(selection, header=("egcn_name",))
+    names = table.column("egcn_name") or []
+    protocols = table.column("protocol") or ["cv_cs"] * len(names)
+    kept = set()
+    for row, protocol in enumerate(protocols):
+        if protocol.lower() == "cv_cs":
+            kept.add(names[row].upper().removesuffix(".SKELETON"))
+        elif protocol.lower() != "cv_rd":
+            raise InputError(f"{table.place(row)}: the protocol {quote(protocol)} is neither cv_cs nor cv_rd")
+    if not kept:
+        raise InputError(f"{selection}: no rows of the protocol cv_cs")
+    for name in sorted(kept - found.keys()):
+        raise InputError(f"{selection} lists {name}, which is missing from {folder}")
+    return {name: entry for name, entry in found.items() if name in kept}

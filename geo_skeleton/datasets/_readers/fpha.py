@@ -7,16 +7,16 @@ import numpy as np
 
 from ...errors import InputError
 from ...io import quote, read_text
-from .._motions import MotionSet, checked
+from .._motions import MotionSet, checked, report_left_out
 from .._skeletons import FPHA
-from .files import name_pattern, read_rows, report_left_out
+from .files import name_pattern, read_rows
 
 NAME = name_pattern(r"skeleton\.txt")
 _SPLIT = "data_split_action_recognition.txt"
 
 
 def read(path: Path) -> np.ndarray:
-    return read_rows(path, 64)[:, 1:].astype(np.float32).reshape(-1, 1, 21, 3)
+    return read_rows(path, 64)[:, 1:].reshape(-1, 1, 21, 3)
 
 
 def _read_split(path: Path) -> dict[tuple[str, ...], bool]:
@@ -39,12 +39,10 @@ def _read_split(path: Path) -> dict[tuple[str, ...], bool]:
                 f"'Subject_1/action/1 label', got {quote(line)}"
             )
     for part, title in enumerate(("Training", "Test")):
-        if not announced.get(bool(part)):
+        if not (count := announced.get(bool(part))):
             raise InputError(f"{path}: no {title} part; the file may be truncated")
-        if (listed := sum(value == part for value in tested.values())) != announced[bool(part)]:
-            raise InputError(
-                f"{path}: {title} announces {announced[bool(part)]} recordings and lists {listed}"
-            )
+        if (listed := sum(value == part for value in tested.values())) != count:
+            raise InputError(f"{path}: {title} announces {count} recordings and lists {listed}")
     return tested
 
 
@@ -60,13 +58,8 @@ def load(folder: Path, files: list[Path]) -> MotionSet:
             raise InputError(f"{split} lists {'/'.join(key)}, whose skeleton.txt is missing from {folder}")
     report_left_out("as the split does not list them", ["/".join(key) for key in found if key not in tested])
     actions, labels = np.unique([action for _, action, _ in tested], return_inverse=True)
-    return MotionSet(
-        "fpha",
-        [checked(found[key], read(found[key])) for key in tested],
-        labels,
-        np.array([int(subject.removeprefix("subject_")) for subject, _, _ in tested]),
-        ["/".join(found[key].parts[-4:-1]) for key in tested],
-        actions.tolist(),
-        FPHA,
-        folds={"official": np.array(list(tested.values()), np.int64)},
-    )
+    sequences = [checked(found[key], read(found[key])) for key in tested]
+    subjects = np.array([int(subject.removeprefix("subject_")) for subject, _, _ in tested])
+    names = ["/".join(found[key].parts[-4:-1]) for key in tested]
+    folds = {"official": np.array(list(tested.values()), np.int64)}
+    return MotionSet("fpha", sequences, labels, subjects, names, actions.tolist(), FPHA, folds=folds)

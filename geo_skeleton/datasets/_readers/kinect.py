@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from ..._gaps import seen_joints
 from ...errors import InputError
 from ...io import quote, read_text, to_numbers
 from .._resample import has_shape
@@ -13,15 +13,11 @@ from .._resample import has_shape
 JOINTS = 25
 
 
-class Track(NamedTuple):
-    """One tracking id: its frame numbers, ascending, and its joints (n, 25, 3) in them."""
+def _read_bodies(path: Path, *, by_id: bool) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """The file's skeletons (n, 25, 3), their frame numbers, and the indices of those of each body.
 
-    frames: np.ndarray
-    joints: np.ndarray
-
-
-def read_tracks(path: Path, *, by_id: bool = True) -> list[Track]:
-    """The bodies in order of first appearance, grouped by tracking id or else by their place in a frame."""
+    Bodies come in order of first appearance, told apart by tracking id or else by their place in a frame.
+    """
     every = read_text(path).split("\n")
     lines = list(filter(str.strip, every))
 
@@ -36,6 +32,7 @@ def read_tracks(path: Path, *, by_id: bool = True) -> list[Track]:
         return int(text)
 
     starts: list[int] = []
+    frames = []
     members: dict[object, dict[int, int]] = defaultdict(dict)
     at = 1
     for frame in range(count(0, "frames")):
@@ -48,71 +45,74 @@ def read_tracks(path: Path, *, by_id: bool = True) -> list[Track]:
             # Ids stay text, since a float can merge two. One that repeats in a frame is another body.
             members[(key, body) if frame in members[key] else key][frame] = len(starts)
             starts.append(at + 2)
+            frames.append(frame)
             at += 2 + JOINTS
-    if at > len(lines) or (
-        starts and len(lines[starts[-1] + JOINTS - 1].split()) < len(lines[starts[0]].split())
-    ):
+    rows = [line for start in starts for line in lines[start : start + JOINTS]]
+    if at > len(lines) or (rows and len(rows[-1].split()) < len(rows[0].split())):
         raise InputError(f"{path}: the file is truncated")
     if at < len(lines):
         raise InputError(f"{place(at)}: more frames than the first line announces")
     if not starts:
-        return []
+        return np.empty((0, JOINTS, 3)), np.arange(0), []
 
-    rows = [line for start in starts for line in lines[start : start + JOINTS]]
     try:
         values = np.loadtxt(rows, usecols=(0, 1, 2), comments=None)
     except ValueError:
         cells = [cell for row in rows for cell in (row.split() + ["(nothing)"] * 2)[:3]]
         values = to_numbers(cells, lambda i: place(starts[i // (3 * JOINTS)] + i // 3 % JOINTS))
-    skeletons = values.astype(np.float32).reshape(-1, JOINTS, 3)
-    usable = has_shape(skeletons) & np.isfinite(skeletons).all((1, 2))
-    tracks = []
-    for member in members.values():
-        frames, index = np.array(list(member.items())).T
-        if (keep := usable[index]).any():
-            tracks.append(Track(frames[keep], skeletons[index[keep]]))
-    return tracks
+    values = values.reshape(-1, JOINTS, 3)
+    values[~(np.abs(values) < 1e30).all(-1)] = np.nan
+    skeletons = values.astype(np.float32)
+    tracks = [np.array(list(member.values())) for member in members.values()]
+    # Tracked bodies go on to be measured and moved, which would hide a lost joint's zeros.
+    for track in tracks if by_id and not skeletons.all() else ():
+        skeletons[track] = np.where(seen_joints(skeletons[track])[..., None], skeletons[track], np.nan)
+    usable = has_shape(skeletons)
+    return skeletons, np.array(frames), [track[usable[track]] for track in tracks if usable[track].any()]
 
 
 def read_one_body(path: Path) -> np.ndarray:
     """The first body of each frame, as (T, 1, 25, 3). Frames with none are zeros."""
-    tracks = read_tracks(path, by_id=False)
+    skeletons, frames, tracks = _read_bodies(path, by_id=False)
     if not tracks:
         raise InputError(f"{path}: no frame holds a skeleton")
-    frames, joints = tracks[0]
-    result = np.zeros((frames[-1] - frames[0] + 1, 1, JOINTS, 3), np.float32)
-    result[frames - frames[0], 0] = joints
+    times = frames[tracks[0]] - frames[tracks[0][0]]
+    result = np.zeros((times[-1] + 1, 1, JOINTS, 3), np.float32)
+    result[times, 0] = skeletons[tracks[0]]
     return result
 
 
 def _spread(joints: np.ndarray) -> float:
-    return float(joints.reshape(-1, 3).var(0, dtype=np.float64).sum())
+    return float(joints[np.isfinite(joints).all(-1)].var(0, dtype=np.float64).sum())
 
 
-def _ranked(tracks: list[Track]) -> list[Track]:
+def _ranked(skeletons: np.ndarray, tracks: list[np.ndarray]) -> list[np.ndarray]:
     """The tracks that look like people, the likeliest first."""
-    tracks = [track for track in tracks if len(track.frames) > 11] or tracks
+    tracks = [track for track in tracks if len(track) > 11] or tracks
     scored, left = [], len(tracks)
     for track in tracks:
-        width, height, _ = np.ptp(track.joints, axis=1).T
+        joints = skeletons[track]
+        width, height, _ = (np.nanmax(joints, 1) - np.nanmin(joints, 1)).T
         noisy = width > 0.8 * height
         if left > 1 and noisy.mean() >= 0.69754:
             left -= 1
             continue
-        score = _spread(track.joints)
-        scored.append((min(score, _spread(track.joints[~noisy])) if 0 < noisy.mean() < 1 else score, track))
+        score = _spread(joints)
+        scored.append((min(score, _spread(joints[~noisy])) if 0 < noisy.mean() < 1 else score, track))
     return [track for _, track in sorted(scored, key=lambda pair: -pair[0])]
 
 
-def two_people(tracks: list[Track]) -> np.ndarray:
+def read_two_people(path: Path) -> np.ndarray:
     """The denoising of SGN (Zhang et al., 2020): (T, 2, 25, 3), without the frames where both are absent."""
-    length = 1 + max(track.frames[-1] for track in tracks)
+    skeletons, frames, tracks = _read_bodies(path, by_id=True)
+    length = 1 + frames.max(initial=0)
     people = np.zeros((length, 2, JOINTS, 3), np.float32)
     spans = [(length, -1), (length, -1)]
-    for frames, joints in _ranked(tracks) if len(tracks) > 1 else tracks:
+    for track in _ranked(skeletons, tracks) if len(tracks) > 1 else tracks:
+        times = frames[track]
         for person, (first, last) in enumerate(spans):
-            if frames[0] > last or frames[-1] < first:
-                people[frames, person] = joints
-                spans[person] = (min(first, frames[0]), max(last, frames[-1]))
+            if times[0] > last or times[-1] < first:
+                people[times, person] = skeletons[track]
+                spans[person] = (min(first, times[0]), max(last, times[-1]))
                 break
     return people[people.any((1, 2, 3))]

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from .._motions import MotionSet, checked
+from .._motions import MotionSet, checked, report_left_out
 from .._skeletons import MSR_ACTION3D
-from .files import by_id, name_pattern, read_rows, report_left_out
+from .files import by_id, name_pattern, read_rows
 
 NAME = name_pattern(r"a(\d+)_s(\d+)_e(\d+)_skeleton3D\.txt")
 
@@ -27,7 +27,7 @@ def read(path: Path) -> np.ndarray:
     rows = read_rows(path, 4)
     if len(rows) % 20:
         raise InputError(f"{path}: truncated, with {len(rows)} rows where a frame has 20")
-    return rows[:, :3].astype(np.float32).reshape(-1, 1, 20, 3)
+    return rows[:, :3].reshape(-1, 1, 20, 3)
 
 
 def load(folder: Path, files: list[Path]) -> MotionSet:
@@ -40,13 +40,8 @@ def load(folder: Path, files: list[Path]) -> MotionSet:
     if not names:
         raise InputError(f"{folder}: no usable recordings of MSR Action3D")
     actions, subjects, _ = np.array(list(names)).T
+    sequences = [checked(found[key], read(found[key])) for key in names]
+    labels, folds = actions - 1, {"odd-even": 1 - subjects % 2}
     return MotionSet(
-        "msr-action3d",
-        [checked(found[key], read(found[key])) for key in names],
-        actions - 1,
-        subjects,
-        list(names.values()),
-        _ACTIONS,
-        MSR_ACTION3D,
-        folds={"odd-even": 1 - subjects % 2},
+        "msr-action3d", sequences, labels, subjects, list(names.values()), _ACTIONS, MSR_ACTION3D, folds=folds
     )

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, check_choice
 from ...io import read_text
-from .._motions import FileSequences, MotionSet
+from .._motions import FileSequences, MotionSet, report_left_out
 from .._skeletons import NTU
-from .files import by_id, name_pattern, numbers_in, report_left_out, stem
-from .kinect import read_tracks, two_people
+from .files import by_id, name_pattern, numbers_in, stem
+from .kinect import read_two_people
 
 _ID = r"S(\d{3})C(\d{3})P(\d{3})R(\d{3})A(\d{3})"
 NAME = name_pattern(_ID + r"\.skeleton")
@@ -31,34 +31,36 @@ NTU_HAND_ACTIONS = tuple(action - 1 for action in (
 # fmt: on
 
 
+def check_second_body(second_body: str | None) -> None:
+    check_choice("second_body", "zeros" if second_body is None else second_body, ("zeros", "copy"))
+
+
 def read(path: Path, second_body: str = "zeros") -> np.ndarray:
     """Two denoised people (T, 2, 25, 3), with the first one's first mid-spine at the origin."""
-    tracks = read_tracks(path)
-    if not tracks:
+    people = read_two_people(path)
+    if not len(people):
         raise InputError(
             f"{path}: no frame holds a skeleton; put NTU's published list of samples with missing skeletons "
             "in the data folder, as missing_skeletons.txt"
         )
-    people = two_people(tracks)
     present = np.asarray(people.any((2, 3)))
-    people[present] -= people[present[:, 0].argmax(), 0, 1].copy()
+    spine = people[:, 0, 1]
+    people[present] -= np.nan_to_num(spine[(present[:, 0] & np.isfinite(spine).all(-1)).argmax()])
     if second_body == "copy" and not present[:, 1].any():
         people[:, 1] = people[:, 0]
     return people
 
 
-def load(folder: Path, files: list[Path], *, ntu: int | None = None, second_body: str = "zeros") -> MotionSet:
-    found = {
-        stem(path).upper(): path
-        for key, path in by_id(files, NAME, ".skeleton").items()
-        if ntu != 60 or key[0] <= 17
-    }
+def load(folder: Path, files: list[Path], *, ntu: int | None, second_body: str | None) -> MotionSet:
+    check_second_body(second_body)
+    paths = by_id(files, NAME, ".skeleton")
+    found = {stem(path).upper(): path for (setup, *_), path in paths.items() if ntu != 60 or setup <= 17}
     for listing in (path for path in files if re.search(r"missing.*\.txt", path.name, re.IGNORECASE)):
         listed = dict.fromkeys(match[0] for match in re.finditer(_ID, read_text(listing).upper()))
         report_left_out(f"as {listing.name} lists", [name for name in listed if found.pop(name, None)])
     if not found:
         raise InputError(f"{folder}: no recordings of NTU RGB+D{' 60' * (ntu == 60)}")
-    reading = {"second_body": second_body}
+    reading = {"second_body": second_body or "zeros"}
     reader_id = ("geo_skeleton.datasets._ntu", "read", (), reading)
     sequences = FileSequences(partial(read, **reading), [(path,) for path in found.values()], reader_id)
     return replace(describe(list(found), sequences, ntu), reading=dict(reading))
@@ -71,13 +73,6 @@ def describe(names: Sequence[str], sequences: Sequence[np.ndarray], ntu: int | N
         raise InputError(f"{names[index]}: NTU RGB+D {size} has no action {actions[index]}")
     tested = {"xsub": ~np.isin(performers, _TRAINING_PERFORMERS)}
     tested |= {"xview": cameras == 1} if size == 60 else {"xset": setups % 2 == 1}
-    return MotionSet(
-        f"ntu{size}",
-        sequences,
-        actions - 1,
-        performers,
-        names,
-        [f"A{action:03}" for action in range(1, size + 1)],
-        NTU,
-        folds={protocol: mask.astype(np.int64) for protocol, mask in tested.items()},
-    )
+    classes = [f"A{action:03}" for action in range(1, size + 1)]
+    folds = {protocol: mask.astype(np.int64) for protocol, mask in tested.items()}
+    return MotionSet(f"ntu{size}", sequences, actions - 1, performers, names, classes, NTU, folds=folds)

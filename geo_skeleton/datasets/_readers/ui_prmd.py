@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,7 @@ from ...io import euler_matrices, forward_kinematics
 from .._motions import MotionSet, checked
 from .._parallel import map_chunks
 from .._skeletons import UI_PRMD
-from .files import by_id, name_pattern, numbers_in, read_rows
-from .selection import select
+from .files import by_id, name_pattern, numbers_in, read_rows, select
 
 NAME = name_pattern(r"m(\d+)_s(\d+)_e(\d+)_(?:positions|angles)(_inc)?\.txt")
 #: EGCN's name: exercise, subject, repetition, and 1 for correct or 2 for incorrect.
@@ -24,11 +24,8 @@ def read(path: Path) -> np.ndarray:
     pair = []
     for kind in ("positions", "angles"):
         name = re.sub("positions|angles", kind, path.name, flags=re.IGNORECASE)
-        folders = (path.parent, path.absolute().parent.with_name(kind.title()))
-        candidates = [folder / name for folder in folders]
-        pair.append(
-            path if kind in path.name.lower() else next(filter(Path.exists, candidates), candidates[1])
-        )
+        beside, apart = path.with_name(name), path.absolute().parent.with_name(kind.title()) / name
+        pair.append(path if kind in path.name.lower() else beside if beside.exists() else apart)
     return _read_pairs([pair])[0]
 
 
@@ -38,9 +35,7 @@ def _read_pairs(pairs: Sequence[Sequence[Path]]) -> list[np.ndarray]:
         (few, short), (many, long) = sorted(zip(map(len, rows), pair, strict=True))
         if few != many:
             raise InputError(f"{short}: truncated, with {few} frames where {long.name} has {many}")
-    flat_offsets, flat_angles = (
-        np.concatenate(rows, dtype=np.float32).reshape(-1, 22, 3) for rows in (offsets, angles)
-    )
+    flat_offsets, flat_angles = (np.concatenate(rows).reshape(-1, 22, 3) for rows in (offsets, angles))
     # The positions are offsets in the parent's frame, and each joint turns by Rz Rx Ry.
     turns = euler_matrices("zxy", flat_angles[..., [2, 0, 1]])
     joints = forward_kinematics(UI_PRMD.parents, flat_offsets, turns).astype(np.float32)
@@ -48,9 +43,7 @@ def _read_pairs(pairs: Sequence[Sequence[Path]]) -> list[np.ndarray]:
     return [checked(pair[0], sequence) for pair, sequence in zip(pairs, sequences, strict=True)]
 
 
-def load(
-    folder: Path, files: list[Path], *, selection: Path | None = None, progress: bool = False
-) -> MotionSet:
+def load(folder: Path, files: list[Path], *, selection: Path | None, progress: bool) -> MotionSet:
     # The Vicon recordings have the same names and another skeleton.
     files = [path for path in files if "vicon" not in str(path.parent).removeprefix(str(folder)).lower()]
     segmented = [path for path in files if re.search(r"_e\d", path.name, re.IGNORECASE)]
@@ -66,19 +59,12 @@ def load(
     pairs = [(positions[key], angles[key]) for key in keys.values()]
     chunks = map_chunks(_read_pairs, pairs, progress="Reading" if progress else None)
     names = ["m{:02}_s{:02}_e{:02}".format(*key) + "_inc" * key[3] for key in keys.values()]
-    return describe(list(keys), [sequence for chunk in chunks for sequence in chunk], names)
+    return replace(describe(list(keys), [sequence for chunk in chunks for sequence in chunk]), names=names)
 
 
-def describe(egcn_names: Sequence[str], sequences: Sequence[np.ndarray], names: Sequence[str]) -> MotionSet:
-    exercises, subjects, _, kinds = numbers_in(egcn_names)
+def describe(names: Sequence[str], sequences: Sequence[np.ndarray]) -> MotionSet:
+    exercises, subjects, _, kinds = numbers_in(names)
+    classes, folds = ["correct", "incorrect"], {"egcn": subjects % 5 + 1}
     return MotionSet(
-        "ui-prmd",
-        sequences,
-        kinds - 1,
-        subjects,
-        names,
-        ["correct", "incorrect"],
-        UI_PRMD,
-        groups=exercises,
-        folds={"egcn": subjects % 5 + 1},
+        "ui-prmd", sequences, kinds - 1, subjects, names, classes, UI_PRMD, groups=exercises, folds=folds
     )
