@@ -15,17 +15,17 @@ record, or its reverse-mode derivative, is compiled with one item in each SIMD l
 devices, for wide matrices and for higher derivatives, the same formula runs on tensors.
 
 A formula may use ``+ - * / @``, whole powers, comparisons, ``& | ~``, slices such as
-``x[..., 0:1]``, ``.mT``, ``.shape[-1]``, ``sum`` and ``mean`` with ``keepdim=True``, ``sqrt``,
-``abs``, ``sin``, ``cos``, ``exp``, ``atan2``, ``minimum``, ``maximum``, ``detach``,
-``torch.where``, ``torch.cat``, ``torch.zeros_like``, ``torch.ones_like`` and the helpers exported
-here. One formula calls another through its ``.formula``. A formula with parameters comes from a
-cached factory that gives each a distinct ``name``.
+``x[..., 0:1]`` (of k rows, only an argument's first), ``.mT``, ``.shape[-1]``, ``sum`` and ``mean``
+with ``keepdim=True``, ``sqrt``, ``abs``, ``sin``, ``cos``, ``exp``, ``atan2``, ``minimum``,
+``maximum``, ``detach``, ``torch.where``, ``torch.cat``, ``torch.zeros_like``, ``torch.ones_like``
+and the helpers of `trace`. One formula calls another through its ``.formula``. A formula with
+parameters comes from a cached factory that gives each a distinct ``name``.
 """
 
 # ruff: noqa: F401
 
 from ._fused import Fused, fused
-from ._operation import Operation
+from ._operation import Operation, without_autocast
 from ._signature import Signature
 from .cpu import ask_for_huge_pages, loop_kernel, one_thread
 from .trace import careful, doubt, identity, is_traced, iterate, matrix, row_numbers

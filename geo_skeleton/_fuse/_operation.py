@@ -6,19 +6,27 @@ Every derivative of an operation is again an operation, so the rules here hold t
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib import import_module
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
+from . import _torch
 from ._signature import Signature
 from .trace import Traced, traced_gradients
 
 Formula = Callable[..., Any]
 OPERATIONS: dict[str, Operation] = {}
+
+
+def without_autocast(like: Tensor) -> AbstractContextManager:
+    """A context in which products on the device of `like` keep their dtype."""
+    device = like.device.type
+    active = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return torch.autocast(device, enabled=False) if active else nullcontext()
 
 
 class Operation:
@@ -41,7 +49,9 @@ class Operation:
 
     def results(self, *matrices: Any) -> Sequence[Any]:
         results = self.formula(*matrices)
-        return results if isinstance(results, tuple | list) else [results]
+        results = results if isinstance(results, tuple | list) else [results]
+        self.signature.check_results(self.name, matrices, results)
+        return results
 
     def compute(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The values alone, with no record for autograd."""
@@ -54,12 +64,13 @@ class Operation:
             x = (x.detach() if x.requires_grad else x).to(working)
             x = x if core else x.unsqueeze(-1).unsqueeze(-1)
             matrices.append(x.expand(*batch, *x.shape[-max(2, len(core)) :]))
-        shapes = self.signature.result_shapes(batch, sizes)
+        with without_autocast(tensors[0]):
+            results = self.results(*matrices)
         return [
             (result.detach() if result.requires_grad else result)
             .reshape(shape)
             .to(tensors[0].dtype, copy=True, memory_format=torch.contiguous_format)
-            for result, shape in zip(self.results(*matrices), shapes, strict=True)
+            for result, shape in zip(results, self.signature.result_shapes(batch, sizes), strict=True)
         ]
 
     def adjoint(self, wanted: tuple[bool, ...]) -> Operation:
@@ -110,13 +121,13 @@ def find(name: str) -> Operation:
 
 
 def call(operation: Operation, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
-    if torch._C._are_functorch_transforms_active():
+    if _torch.transforms_are_active():
         # Torch cannot yet compile `torch.func.grad` of a custom operator, so this runs outside the graph.
         run = torch.compiler.disable(_transformed) if torch.compiler.is_compiling() else _transformed
         return run(operation, tensors)
-    if torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() or torch._C._is_tracing():
+    if torch.compiler.is_compiling() or _torch.dispatch_modes() or _torch.is_tracing():
         return _opaque(operation.name, list(tensors))
-    if forward_ad._current_level >= 0 or (torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)):
+    if _torch.in_forward_mode() or (torch.is_grad_enabled() and _torch.any_requires_grad(*tensors)):
         return _Recorded.apply(operation, *tensors)
     return operation.compute(tensors)
 
@@ -193,7 +204,7 @@ class _Transformable(_Recorded):
 def _opaque(name: str, tensors: list[Tensor]) -> list[Tensor]:
     """The form that tracers record."""
     # Derivatives on tensors use autograd, which the dispatcher has switched off here.
-    with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False):
+    with _torch.autograd_restored():
         return find(name).compute(tensors)
 
 

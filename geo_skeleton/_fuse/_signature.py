@@ -45,5 +45,18 @@ class Signature(NamedTuple):
         except ValueError:
             raise ValueError(f"leading axes do not broadcast: {[tuple(s) for s in leading]}") from None
 
+    def check_results(self, name: str, arguments: Sequence[Any], results: Sequence[Any]) -> None:
+        """Refuse a formula's matrices unless they are what the signature promises."""
+        sizes: dict[str, Any] = {}
+        for x, core in zip(arguments, self.inputs, strict=True):
+            sizes.update(zip(reversed(core), reversed(x.shape), strict=False))
+        promised = [tuple(int(a) if a.isdigit() else sizes[a] for a in c) or (1, 1) for c in self.outputs]
+        shapes = [tuple(getattr(result, "shape", ())) for result in results]
+        if len(shapes) != len(promised) or any(
+            s[-len(p) :] != p for s, p in zip(shapes, promised, strict=True)
+        ):
+            message = f"{name} returns shapes {shapes}, but its signature promises {promised}"
+            raise ValueError(message.replace("None", "k"))
+
     def result_shapes(self, batch: tuple[int, ...], sizes: dict[str, int]) -> list[tuple[int, ...]]:
         return [(*batch, *(sizes[axis] for axis in core)) for core in self.outputs]

@@ -7,6 +7,7 @@ import geomstats.backend as gs
 import torch
 from torch import Tensor
 
+from .._fuse import without_autocast
 from ..statistics import as_tensor
 
 #: An array of geomstats' backend.
@@ -20,5 +21,6 @@ def call(function: Callable[..., Tensor], *arrays: Array) -> Array:
     tensors = [as_tensor(array) for array in arrays]
     if any(tensor.dtype != tensors[0].dtype for tensor in tensors):
         tensors = [tensor.to(torch.float64) for tensor in tensors]
-    result = function(*tensors)
+    with without_autocast(tensors[0]):
+        result = function(*tensors)
     return result if _TORCH else result.detach().numpy()[()]

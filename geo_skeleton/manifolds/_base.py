@@ -1,8 +1,8 @@
-"""What the three manifolds share: geoopt's interface over a module of formulas."""
+"""What the three manifolds share: geoopt's interface over each one's own formulas."""
 
 import abc
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import geoopt
 import torch
@@ -19,14 +19,32 @@ def positive_integer(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+class Geometry(NamedTuple):
+    """The operation behind each method of a manifold."""
+
+    projx: Operation
+    proju: Operation
+    inner: Operation
+    norm: Operation
+    retr: Operation
+    expmap: Operation
+    logmap: Operation
+    dist: Operation
+    dist2: Operation
+    cdist: Operation
+    geodesic: Operation
+    transp: Operation
+    curvature: Operation
+    sectional_curvature: Operation
+
+
 class MatrixManifold(geoopt.Manifold):
     """A manifold of matrices with the Frobenius metric. Leading axes broadcast."""
 
     __scaling__ = geoopt.Manifold.__scaling__.copy()
     ndim = 2
     reversible = False
-    _formulas: Any
-    _cdist: Operation
+    _geometry: Geometry
 
     def __init__(self, rows: int, columns: int) -> None:
         super().__init__()
@@ -47,31 +65,26 @@ class MatrixManifold(geoopt.Manifold):
 
     def projx(self, x: Tensor) -> Tensor:
         """The nearest point of the manifold."""
-        return self._formulas.projx(*self._checked(x))
+        return self._geometry.projx(*self._checked(x))
 
     def proju(self, x: Tensor, u: Tensor) -> Tensor:
         """The orthogonal projection of `u` onto the tangent space at `x`."""
-        return self._formulas.proju(*self._checked(x, u))
+        return self._geometry.proju(*self._checked(x, u))
 
     def egrad2rgrad(self, x: Tensor, u: Tensor) -> Tensor:
         return self.proju(x, u)
 
     def inner(self, x: Tensor, u: Tensor, v: Tensor | None = None, *, keepdim: bool = False) -> Tensor:
-        """The Frobenius inner product of tangent vectors."""
-        return _kept(sphere.inner(*self._at(x, u, u if v is None else v)), keepdim)
+        """The Frobenius inner product of tangent vectors; in shape space, of their horizontal parts."""
+        return _kept(self._geometry.inner(*self._checked(x, u, u if v is None else v)), keepdim)
 
     def norm(self, x: Tensor, u: Tensor, *, keepdim: bool = False) -> Tensor:
-        """The Frobenius norm, whose gradient at zero is taken as zero."""
-        return _kept(sphere.norm(*self._at(x, u)), keepdim)
-
-    def _at(self, x: Tensor, *vectors: Tensor) -> Sequence[Tensor]:
-        """The metric does not depend on the point, but the shape of its result does."""
-        self._checked(x, *vectors)
-        return vectors if x.shape == vectors[0].shape else torch.broadcast_tensors(x, *vectors)[1:]
+        """The norm of `inner`, whose gradient at zero is taken as zero."""
+        return _kept(self._geometry.norm(*self._checked(x, u)), keepdim)
 
     def retr(self, x: Tensor, u: Tensor) -> Tensor:
         """A step along the tangent part of `u`, projected back onto the manifold."""
-        return self._formulas.retr(*self._checked(x, u))
+        return self._geometry.retr(*self._checked(x, u))
 
     def retr_transp(self, x: Tensor, u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         """`retr`, and `v` projected there, so that optimizers solve no differential equation."""
@@ -82,44 +95,45 @@ class MatrixManifold(geoopt.Manifold):
         return self.retr_transp(x, u, v)[1]
 
     def expmap(self, x: Tensor, u: Tensor) -> Tensor:
-        """The end of the geodesic from `x` with velocity `u`."""
-        return self._formulas.expmap(*self._checked(x, u))
+        """The end of the geodesic from `x` whose velocity is the tangent part of `u`."""
+        return self._geometry.expmap(*self._checked(x, u))
 
     def logmap(self, x: Tensor, y: Tensor) -> Tensor:
         """The velocity of a shortest geodesic from `x` to `y`."""
-        return self._formulas.logmap(*self._checked(x, y))
+        return self._geometry.logmap(*self._checked(x, y))
 
     def dist(self, x: Tensor, y: Tensor, *, keepdim: bool = False) -> Tensor:
         """The geodesic distance."""
-        return _kept(self._formulas.dist(*self._checked(x, y)), keepdim)
+        return _kept(self._geometry.dist(*self._checked(x, y)), keepdim)
 
     def dist2(self, x: Tensor, y: Tensor, *, keepdim: bool = False) -> Tensor:
         """The squared distance, which is smooth at `x = y`."""
-        return _kept(self._formulas.dist2(*self._checked(x, y)), keepdim)
+        return _kept(self._geometry.dist2(*self._checked(x, y)), keepdim)
 
     @__scaling__(ScalingInfo(1))
     def cdist(self, xs: Tensor, ys: Tensor) -> Tensor:
         """The `(..., a, b)` distances between `a` points and `b` points."""
-        return self._cdist(*self._checked(xs, ys))
+        return self._geometry.cdist(*self._checked(xs, ys))
 
     def geodesic(self, t: float | Tensor, x: Tensor, y: Tensor) -> Tensor:
         """The point a share `t` of the way from `x` to `y`. `t` broadcasts against the leading axes."""
         self._checked(x, y)
         times = t.to(x) if isinstance(t, Tensor) else torch.as_tensor(t, dtype=x.dtype, device=x.device)
-        return self._formulas.geodesic(times, x, y)
+        return self._geometry.geodesic(times, x, y)
 
     def transp(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         """Parallel transport of `v` along the shortest geodesic, to `y` as it was passed."""
-        return self._formulas.transp(*self._checked(x, y, v))
+        return self._geometry.transp(*self._checked(x, y, v))
 
+    @__scaling__(ScalingInfo(-2))
     def curvature(self, x: Tensor, u: Tensor, v: Tensor, w: Tensor) -> Tensor:
         """R(u, v) w = ∇ᵤ∇ᵥw - ∇ᵥ∇ᵤw - ∇_[u,v] w."""
-        return self._formulas.curvature(*self._checked(x, u, v, w))
+        return self._geometry.curvature(*self._checked(x, u, v, w))
 
     @__scaling__(ScalingInfo(-2))
     def sectional_curvature(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
         """The curvature of the plane that the tangent parts of `u` and `v` span."""
-        return self._formulas.sectional_curvature(*self._checked(x, u, v))
+        return self._geometry.sectional_curvature(*self._checked(x, u, v))
 
     def random(
         self,
@@ -150,7 +164,7 @@ class MatrixManifold(geoopt.Manifold):
     def _check_vector_on_tangent(
         self, x: Tensor, u: Tensor, *, atol: float = 1e-5, rtol: float = 1e-5
     ) -> tuple[bool, str | None]:
-        ok = bool((self.norm(x, self.proju(x, u) - u) <= atol + rtol * self.norm(x, u)).all())
+        ok = bool((sphere.norm(x, self.proju(x, u) - u) <= atol + rtol * sphere.norm(x, u)).all())
         return ok, None if ok else f"`u` is not tangent to {self} at `x`: `proju` moves it"
 
 

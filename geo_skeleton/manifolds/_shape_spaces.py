@@ -1,11 +1,9 @@
 """Kendall's pre-shape sphere and shape space."""
 
-from types import SimpleNamespace
-
 import torch
 from torch import Tensor
 
-from ._base import MatrixManifold, positive_integer
+from ._base import Geometry, MatrixManifold, positive_integer
 from ._formulas import kendall, pairwise, sphere
 from ._helmert import helmert, helmert_inverse
 
@@ -42,8 +40,22 @@ class PreShapeSpace(_LandmarkSpace):
     """
 
     name = "PreShapeSpace"
-    _formulas = sphere
-    _cdist = pairwise.sphere_cdist
+    _geometry = Geometry(
+        projx=sphere.projx,
+        proju=sphere.proju,
+        inner=sphere.inner,
+        norm=sphere.norm,
+        retr=sphere.retr,
+        expmap=sphere.expmap,
+        logmap=sphere.logmap,
+        dist=sphere.dist,
+        dist2=sphere.dist2,
+        cdist=pairwise.sphere_cdist,
+        geodesic=sphere.geodesic,
+        transp=sphere.transp,
+        curvature=sphere.curvature,
+        sectional_curvature=sphere.sectional_curvature,
+    )
 
     @property
     def dim(self) -> int:
@@ -54,17 +66,35 @@ class KendallShapeSpace(_LandmarkSpace):
     """Pre-shapes modulo rotation (Kendall, 1984).
 
     Any configuration stands for its shape. A tangent vector at `x` is horizontal: `x.mT @ v` is
-    symmetric. Horizontal geodesics are great circles, so `projx`, `retr` and `expmap` are the sphere's.
+    symmetric. Any vector stands for its horizontal part, except in `vertical` and the membership checks.
     """
 
     name = "KendallShapeSpace"
-    _formulas = SimpleNamespace(**(vars(sphere) | vars(kendall)))
-    _cdist = pairwise.kendall_cdist
+    _geometry = Geometry(
+        projx=sphere.projx,
+        proju=kendall.proju,
+        inner=sphere.inner,
+        norm=sphere.norm,
+        retr=kendall.retr,
+        expmap=kendall.expmap,
+        logmap=kendall.logmap,
+        dist=kendall.dist,
+        dist2=kendall.dist2,
+        cdist=pairwise.kendall_cdist,
+        geodesic=kendall.geodesic,
+        transp=kendall.transp,
+        curvature=kendall.curvature,
+        sectional_curvature=kendall.sectional_curvature,
+    )
 
     @property
     def dim(self) -> int:
         k, m = self.point_shape
         return m * (k - 1) - 1 - m * (m - 1) // 2 if k > m else k * (k - 1) // 2 - 1
+
+    def retr_transp(self, x: Tensor, u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        """`retr`, and the horizontal part of `v` projected there."""
+        return super().retr_transp(x, u, self.proju(x, v))
 
     def align(self, x: Tensor, y: Tensor) -> Tensor:
         """The pre-shape of `y`, rotated to lie closest to `x`. It is never reflected."""

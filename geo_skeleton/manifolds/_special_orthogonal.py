@@ -6,19 +6,34 @@ import geoopt
 import torch
 from torch import Tensor
 
-from ._base import MatrixManifold, positive_integer
+from ._base import Geometry, MatrixManifold, positive_integer
 from ._formulas import pairwise, rotations
 
 
 class SpecialOrthogonal(MatrixManifold):
     """Rotations of n-space, as `(n, n)` matrices of determinant +1.
 
-    The metric is the Frobenius one, so a turn by θ in one plane has length √2 θ.
+    The metric is the Frobenius one, so a turn by θ in one plane has length √2 θ. A reflection
+    gives NaN, except in `projx` and the membership checks.
     """
 
     name = "SpecialOrthogonal"
-    _formulas = rotations
-    _cdist = pairwise.rotations_cdist
+    _geometry = Geometry(
+        projx=rotations.projx,
+        proju=rotations.proju,
+        inner=rotations.inner,
+        norm=rotations.norm,
+        retr=rotations.retr,
+        expmap=rotations.expmap,
+        logmap=rotations.logmap,
+        dist=rotations.dist,
+        dist2=rotations.dist2,
+        cdist=pairwise.rotations_cdist,
+        geodesic=rotations.geodesic,
+        transp=rotations.transp,
+        curvature=rotations.curvature,
+        sectional_curvature=rotations.sectional_curvature,
+    )
 
     def __init__(self, n: int) -> None:
         self.n = positive_integer("n", n)

@@ -128,7 +128,7 @@ def test_a_missing_joint_spoils_only_its_own_skeleton(feature):
     x = normal(3, 4, 3)
     clean = feature(x)
     x[1, 2, 0] = torch.nan
-    assert feature(x)[1, 2].isnan().any(-1).all()
+    assert feature(x)[1, 2].isnan().all()
     close(feature(x)[::2], clean[::2])
 
 

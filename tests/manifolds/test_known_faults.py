@@ -30,11 +30,10 @@ def test_derivatives_at_coincident_symmetric_shapes(kind, name):
     space = kind(*raw.shape)
     x = space.projx(raw)
     projection = torch.func.jacrev(lambda u: space.proju(x, u))(x)
-    tangent = torch.func.jacrev(space.projx)(x)
     close(torch.func.grad(space.dist2, 1)(x, x), 0)
     close(torch.func.hessian(space.dist2, 1)(x, x), 2 * projection)
     close(torch.func.jacrev(space.logmap, 1)(x, x), projection)
-    close(torch.func.jacrev(space.expmap, 1)(x, 0 * x), tangent)
+    close(torch.func.jacrev(space.expmap, 1)(x, 0 * x), projection)
     assert torch.func.grad(space.dist, 1)(x, x).isfinite().all()
 
 

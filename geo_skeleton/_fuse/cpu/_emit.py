@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from llvmlite import ir
 
 from ..trace import Node, Scalar, ancestors, loop_parts
@@ -200,8 +201,11 @@ class _Emitter(Builder):
     def value(self, scalar: Scalar) -> Any:
         if isinstance(scalar, Node):
             return self.values[scalar]
-        kind = self.mask if isinstance(scalar, bool) else self.vector
-        return kind([kind.element(scalar)] * self.lanes)
+        if isinstance(scalar, bool):
+            return self.mask([BIT(scalar)] * self.lanes)
+        with np.errstate(all="ignore"):  # as on tensors, what float32 cannot hold is infinite or zero
+            rounded = np.array(scalar, f"f{self.program.working_bytes}").item()
+        return self.vector([self.real(rounded)] * self.lanes)
 
     def evaluate(self, node: Node) -> Any:
         b, op = self.b, node.op
@@ -218,6 +222,8 @@ class _Emitter(Builder):
         match op:
             case "<" | "<=" | "==":
                 return b.fcmp_ordered(op, *args)
+            case "constant":
+                return self.value(node.data)
             case "select":
                 return b.select(*args)
             case "detach" | "atan2":

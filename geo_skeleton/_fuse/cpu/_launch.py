@@ -1,65 +1,94 @@
 """Running a formula's kernels on CPU tensors of one layout."""
 
 import math
+import threading
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cache, partial
+from operator import methodcaller
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._signature import Signature
+from .._operation import Operation
+from .._torch import is_zero_tensor
 from ._pages import LARGE, ask_for_huge_pages
 from ._program import HEADER, Program
+from ._threads import finish_before_forks
 
 # In arithmetic steps: the work that pays for waking a thread, and that a thread takes at a time.
 _THREAD_COST, _CHUNK_COST = 150_000, 60_000
 _TAKEN, _DOUBTED, _COUNT, _ITEMS, _DOUBTS = map(
     HEADER.index, ("taken", "doubted", "count", "items", "doubts")
 )
+_OPERANDS = len(HEADER)
 #: Up to this many doubts fit at the end of the plan, which saves an allocation.
 _FEW = 256
+_compiling = finish_before_forks(threading.RLock())
+
+
+@cache
+def _build(operation: Operation, *settings: Any) -> tuple[Program, Any]:
+    with _compiling:  # LLVM's start, and the import too, must be neither raced nor cut short by a fork
+        from ._native import Kernel
+
+        program = Program(operation.results, *settings)
+        return program, Kernel(program)
 
 
 class Launch:
     """All that calls with equal shapes, strides and dtype have in common."""
 
-    def __init__(
-        self, signature: Signature, tensors: Sequence[Tensor], build: Callable[[bool], tuple[Program, Any]]
-    ) -> None:
+    def __init__(self, operation: Operation, tensors: Sequence[Tensor], double: bool) -> None:
+        signature, self.itemsize = operation.signature, tensors[0].element_size()
         batch, sizes = signature.bind(tensors)
-        self.build = build
-        program, self.kernel = build(False)
-        self.shapes, count = signature.result_shapes(batch, sizes), math.prod(batch)
-        self.large = any(math.prod(shape) * program.stored_bytes >= LARGE for shape in self.shapes)
+        count, rows = math.prod(batch), sizes.get("k", 0)
+        matrices = tuple(
+            (None if core[0] == "k" else sizes[core[0]], sizes[core[1]]) if core else (1, 1)
+            for core in signature.inputs
+        )
+        working, alone = 8 if double else self.itemsize, count == 1 and rows >= 256
+        self.build = partial(_build, operation, matrices, self.itemsize, working, alone)
+        program, self.kernel = self.build(False)
+        shapes = signature.result_shapes(batch, sizes)
+        self.large = any(math.prod(shape) * program.stored_bytes >= LARGE for shape in shapes)
         self.copied = [n for n, x in enumerate(tensors) if not _is_readable(x, signature.inputs[n])]
-        rows, ranks = sizes.get("k", 0), [len(core) for core in signature.inputs]
+        tensors = self._readable(tensors)
+        self.spans = [_span(x) for x in tensors]
+        # `empty_like` is the cheapest way to a new tensor.
+        like = tensors[0].shape if tensors[0].is_contiguous() else None
+        self.makers = [torch.empty_like if s == like else methodcaller("new_empty", size=s) for s in shapes]
+        ranks = [len(core) for core in signature.inputs]
         cost = program.cost(rows)
         chunk = program.lanes * (1 + _CHUNK_COST // (program.lanes * cost))
         #: The most items that one thread does alone.
         self.serial = max(chunk, _THREAD_COST // cost)
-        axes, layout = program.plan(batch, self._readable(tensors), ranks)
+        axes, layout = program.plan(batch, tensors, ranks)
         header = dict.fromkeys(HEADER, 0) | {"count": count, "chunk": chunk, "rows": rows, "axes": axes}
-        self.plan = array("q", [*header.values(), *[0] * (len(tensors) + len(self.shapes)), *layout])
+        self.plan = array("q", [*header.values(), *[0] * (len(tensors) + len(shapes)), *layout])
         self.tail = len(self.plan) * self.plan.itemsize
         self.many_doubts = program.doubts and count > _FEW
         self.plan.extend([0] * count if program.doubts and count <= _FEW else ())
 
-    def __call__(
+    def run(
         self, tensors: Sequence[Tensor], items: Tensor | None = None, results: list[Tensor] | None = None
     ) -> list[Tensor]:
         """With `items`, only those positions of the flattened batch are computed, into `results`."""
         if self.copied:
             tensors = self._readable(tensors)
+        plan, word = self.plan[:], _OPERANDS
+        for x in tensors:
+            plan[word] = _address(x, self.spans[word - _OPERANDS], self.itemsize)
+            word += 1
         if results is None:
             results = []
-            for shape in self.shapes:
-                results.append(tensors[0].new_empty(size=shape))
-                if self.large:
-                    ask_for_huge_pages(results[-1])
-        plan, word = self.plan[:], len(HEADER)
-        for x in (*tensors, *results):
-            plan[word] = x.data_ptr()
+            for make in self.makers:
+                results.append(make(tensors[0]))
+        for result in results:
+            if self.large:
+                ask_for_huge_pages(result)
+            plan[word] = result.data_ptr()
             word += 1
         if items is not None:
             plan[_COUNT], plan[_ITEMS] = len(items), items.data_ptr()
@@ -76,10 +105,7 @@ class Launch:
         return results
 
     def _readable(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        return [
-            x.clone(memory_format=torch.contiguous_format) if n in self.copied else x
-            for n, x in enumerate(tensors)
-        ]
+        return [_copy(x) if n in self.copied else x for n, x in enumerate(tensors)]
 
     def _run(self, kernel: Any, plan: array, address: int) -> None:
         if plan[_COUNT] > self.serial and torch.get_num_threads() > 1:
@@ -90,6 +116,26 @@ class Launch:
             raise MemoryError("no room for a kernel's scratch memory")
 
 
+def _span(x: Tensor) -> int:
+    """The bytes from a tensor's first entry to the end of its last."""
+    last = sum((size - 1) * stride for size, stride in zip(x.shape, x.stride(), strict=True))
+    return (last + 1) * x.element_size() if x.numel() else 0
+
+
+def _address(x: Tensor, span: int, itemsize: int) -> int:
+    """Where the values are. The storage of a wrapper, which has none, raises when it is asked."""
+    storage, start = x.untyped_storage(), x.storage_offset() * itemsize
+    if storage.nbytes() < start + span and span:
+        raise RuntimeError(f"the storage of a tensor of shape {tuple(x.shape)} was freed or shrunk")
+    return storage.data_ptr() + start
+
+
+def _copy(x: Tensor) -> Tensor:
+    if not is_zero_tensor(x):
+        _address(x, _span(x), x.element_size())  # torch would not check
+    return x.clone(memory_format=torch.contiguous_format)
+
+
 def _is_readable(x: Tensor, core: tuple[str, ...]) -> bool:
     """Whether memory holds the tensor's values as they are, each row in one piece."""
-    return (not core or x.stride(-1) == 1 or x.shape[-1] == 1) and not x.is_neg() and not x._is_zerotensor()
+    return (not core or x.stride(-1) == 1 or x.shape[-1] == 1) and not x.is_neg() and not is_zero_tensor(x)

@@ -4,16 +4,26 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from ..._cache import cache_folder
+from ._threads import finish_before_forks
+
 
 def loop_kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """``numba.njit`` without the GIL, and cached on disk wherever that can be written."""
+    """``numba.njit`` without the GIL, and kept in our cache folder if that can be written."""
+    from numba import config, njit
+    from numba.core.compiler_lock import global_compiler_lock
 
-    import numba
+    finish_before_forks(global_compiler_lock)
 
     def decorate(function: Callable[..., Any]) -> Any:
-        kernel = numba.njit(nogil=True, **options)(function)
-        with suppress(RuntimeError):  # `cache=True` would fail the import of a read-only installation
+        kernel = njit(nogil=True, **options)(function)
+        # Numba reads these settings here only, so other code keeps its own.
+        theirs = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+        config.CACHE_DIR = str(cache_folder("loops").absolute())
+        config.CACHE_LOCATOR_CLASSES = "UserProvidedCacheLocator"
+        with suppress(RuntimeError):  # the folder cannot be written
             kernel.enable_caching()
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = theirs
         return kernel
 
     return decorate

@@ -5,7 +5,6 @@ import ctypes
 import hashlib
 import os
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -13,25 +12,25 @@ from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
-import platformdirs
-import torch
 
+from ..._cache import cache_folder
+from .._torch import LIBRARY
 from ._program import Program
 
 _CODE_GENERATOR = ("_builder.py", "_emit.py", "_native.py", "_program.py", "_schedule.py")
-_lock = threading.Lock()
 _process = os.getpid()
 
 
 class Kernel:
+    """Any thread may run one, but only one thread at a time may make one."""
+
     def __init__(self, program: Program) -> None:
         machine, engine, toolchain = _toolchain()
         symbol = "kernel_" + hashlib.sha256((toolchain + program.describe()).encode()).hexdigest()[:40]
-        with _lock:
-            if not engine.get_function_address(symbol):
-                engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(program, symbol, machine)))
-                engine.finalize_object()
-            self._address = engine.get_function_address(symbol)
+        if not engine.get_function_address(symbol):
+            engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(program, symbol, machine)))
+            engine.finalize_object()
+        self._address = engine.get_function_address(symbol)
         self.run = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._address)
 
     def run_on_threads(self, plan: int, threads: int) -> None:
@@ -51,7 +50,7 @@ def _forked_before_import() -> bool:
 @cache
 def _openmp() -> Any:
     """Torch's pool, where it can be reached. Its idle threads spin, and would starve a second pool."""
-    start = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+    start = getattr(ctypes.CDLL(LIBRARY), "GOMP_parallel", None)
     if start:
         start.argtypes, start.restype = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint], None
     return start
@@ -70,8 +69,7 @@ def _toolchain() -> tuple[Any, Any, str]:
 
 
 def _object_code(program: Program, symbol: str, machine: Any) -> bytes:
-    folder = os.environ.get("GEO_SKELETON_CACHE") or platformdirs.user_cache_dir("geo-skeleton")
-    path = Path(folder, "kernels", symbol)
+    path = cache_folder("kernels") / symbol
     # The cache is optional, and a damaged or half-written entry must never run.
     with contextlib.suppress(OSError):
         stored = path.read_bytes()

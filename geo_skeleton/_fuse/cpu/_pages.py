@@ -17,6 +17,6 @@ def _madvise() -> Any:
 
 
 def ask_for_huge_pages(x: Tensor) -> None:
-    if x.is_cpu and x.nbytes >= LARGE and hasattr(mmap, "MADV_HUGEPAGE"):
+    if type(x) is Tensor and x.is_cpu and x.nbytes >= LARGE and hasattr(mmap, "MADV_HUGEPAGE"):
         start = ctypes.c_void_p(x.data_ptr() - x.data_ptr() % mmap.PAGESIZE)
         _madvise()(start, ctypes.c_size_t(x.nbytes), mmap.MADV_HUGEPAGE)

@@ -1,13 +1,25 @@
-"""A stretch of work on one thread."""
+"""Locks that survive a fork, and a stretch of work on one thread."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from typing import Any
 
 import torch
 
+_at_fork = getattr(os, "register_at_fork", lambda **hooks: None)  # Windows has no fork
 # The count is the process's, so overlapping callers would restore each other's limit.
 _turn = threading.RLock()
+_at_fork(after_in_child=lambda: globals().update(_turn=threading.RLock()))
+
+
+@cache
+def finish_before_forks(lock: Any) -> Any:
+    """Have a fork wait for the lock. Its holder would not exist in the child, to finish and release it."""
+    _at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
 
 
 @contextmanager

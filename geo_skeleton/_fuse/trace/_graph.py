@@ -1,4 +1,8 @@
-"""Scalar expressions for one item. Equal expressions are one node, and constants fold."""
+"""Scalar expressions for one item. Equal expressions are one node, and constants fold.
+
+A plain 0.0 is an absent term, such as a cotangent that nothing sent, and a product with it is absent
+too. A zero that a formula writes is a "constant" node, so that its product with NaN is NaN.
+"""
 
 from __future__ import annotations
 
@@ -140,8 +144,6 @@ def _add(left: Scalar, right: Scalar) -> Scalar:
     if right == 0:
         return left
     (a, flip_a), (b, flip_b) = sorted((_unsigned(left), _unsigned(right)), key=lambda pair: _rank(pair[0]))
-    if a is b and flip_a != flip_b:
-        return 0.0
     result = apply("add" if flip_a == flip_b else "sub", a, b)
     return -result if flip_a else result
 

@@ -32,7 +32,7 @@ def doubt(condition: Any) -> None:
 
 
 def identity(like: Any) -> Any:
-    """The identity with as many columns as `like`."""
+    """The identity with as many columns as `like`. A kernel skips the products with its zeros."""
     size = like.shape[-1]
     if is_traced(like):
         return Traced(like.graph, np.eye(size).astype(object))

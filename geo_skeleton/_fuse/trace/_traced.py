@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, partialmethod, reduce
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,18 @@ def _entrywise(function: Callable[..., Any], swap: bool = False) -> Callable[...
     def method(*operands: Any) -> Traced:
         operands = operands[::-1] if swap else operands
         traced = [a for a in operands if isinstance(a, Traced)]
-        arrays = [a.entries if isinstance(a, Traced) else np.array(float(a), object) for a in operands]
-        entries = np.frompyfunc(function, len(arrays), 1)(*arrays)
-        return Traced(traced[0].graph, entries, _long_axis(traced))
+        graph = traced[0].graph
+        arrays = [
+            a.entries if isinstance(a, Traced) else float(a) or graph.node("constant", data=0.0)
+            for a in operands
+        ]
+        entries = np.frompyfunc(function, len(arrays), 1)(*(np.asarray(a, object) for a in arrays))
+        return Traced(graph, entries, _long_axis(traced))
 
     return method
+
+
+_where = _entrywise(select)
 
 
 def _long_axis(operands: Sequence[Traced]) -> int | None:
@@ -36,6 +43,8 @@ class Traced:
     def __init__(self, graph: Graph, entries: Any, long: int | None = None) -> None:
         self.graph, self.long = graph, long
         self.entries = np.asarray(entries, dtype=object)
+        if long is not None and self.entries.shape[long] != 1:
+            raise ValueError("a formula cannot join or broadcast k rows with a fixed number of them")
 
     __add__ = __radd__ = _entrywise(operator.add)
     __mul__ = __rmul__ = _entrywise(operator.mul)
@@ -59,10 +68,19 @@ class Traced:
     exp = _entrywise(partial(apply, "exp"))
     detach = _entrywise(partial(apply, "detach"))
     atan2 = _entrywise(atan2)
-    minimum = _entrywise(lambda a, b: select(apply("<", b, a), b, a))
-    maximum = _entrywise(lambda a, b: select(apply("<", a, b), b, a))
-    zeros_like = _entrywise(lambda a: 0.0)
-    ones_like = _entrywise(lambda a: 1.0)
+
+    def minimum(self, other: Traced) -> Traced:
+        return _where((self <= other) | (self != self), self, other)
+
+    def maximum(self, other: Traced) -> Traced:
+        return _where((self >= other) | (self != self), self, other)
+
+    def full_like(self, value: float) -> Traced:
+        constant = self.graph.node("constant", data=value)
+        return Traced(self.graph, np.full_like(self.entries, constant), self.long)
+
+    zeros_like = partialmethod(full_like, 0.0)
+    ones_like = partialmethod(full_like, 1.0)
 
     def __ne__(self, other: object) -> Traced:  # type: ignore[override]
         return ~(self == other)
@@ -71,7 +89,8 @@ class Traced:
         raise TypeError("a formula cannot branch on a value: use torch.where")
 
     def __pow__(self, exponent: int) -> Traced:
-        return self.ones_like() if exponent == 0 else self * self ** (exponent - 1)
+        factors = [self if exponent > 0 else 1 / self] * abs(exponent)
+        return reduce(operator.mul, factors) if factors else self.ones_like()
 
     @property
     def shape(self) -> tuple[Any, ...]:
@@ -84,9 +103,10 @@ class Traced:
     def __getitem__(self, key: tuple[Any, ...]) -> Traced:
         rows, columns = (slice(None), *key[1:])[-2:]
         if self.long == 0 and rows != slice(None):
-            # Only an argument can be read at a fixed row.
-            (row,) = range(rows.start or 0, rows.stop)
-            places = [(node.data[0], row, node.data[1]) for node in self.entries[0, columns]]
+            nodes = self.entries[0, columns]
+            if (rows.start or 0, rows.stop) != (0, 1) or any(node.op != "row_entry" for node in nodes):
+                raise ValueError("of k rows, a formula can pick only the first row of an argument")
+            places = [(node.data[0], 0, node.data[1]) for node in nodes]
             return Traced(self.graph, [[self.graph.node("entry", data=place) for place in places]])
         return Traced(self.graph, self.entries[rows, columns], self.long)
 
@@ -113,7 +133,7 @@ class Traced:
 
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Traced:
-        method = {"where": _entrywise(select), "cat": _cat}.get(function.__name__)
+        method = {"where": _where, "cat": _cat}.get(function.__name__)
         return (method or getattr(cls, function.__name__))(*args, **kwargs or {})
 
 

@@ -29,8 +29,8 @@ def _series(coefficients: Sequence[float], x: Tensor) -> Tensor:
 def sinc(angle2: Tensor) -> Tensor:
     """sin θ / θ from θ²."""
     small = angle2 < _SMALL
-    angle = torch.where(small, 1.0, angle2).sqrt()
-    series = _series([(-1) ** n / math.factorial(2 * n + 1) for n in range(6)], angle2.minimum(angle))
+    angle, square = torch.where(small, 1.0, angle2).sqrt(), torch.where(small, angle2, 1.0)
+    series = _series([(-1) ** n / math.factorial(2 * n + 1) for n in range(6)], square)
     return torch.where(small, series, angle.sin() / angle)
 
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from ..._fuse import careful, fused, identity
 from . import sphere
-from .angles import dot
+from .angles import dot, root
 from .procrustes import best_rotation, principal_axes
 from .skew import needs_axes, skew_solve, trace
 from .sphere import centre, centred, orthonormal, preshape, round_curvature, unit
@@ -91,6 +91,27 @@ def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
 def proju(x: Tensor, u: Tensor) -> Tensor:
     frame = Frame(centred(x))
     return frame.leave(frame.enter(u))
+
+
+@fused("(k,m),(k,m),(k,m)->()")
+def inner(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    frame = Frame(centred(x))
+    return dot(frame.enter(u), frame.enter(v))
+
+
+@fused("(k,m),(k,m)->()")
+def norm(x: Tensor, u: Tensor) -> Tensor:
+    return root(inner.formula(x, u, u))
+
+
+@fused("(k,m),(k,m)->(k,m)")
+def expmap(x: Tensor, u: Tensor) -> Tensor:
+    return sphere.exp(preshape(x), proju.formula(x, u))
+
+
+@fused("(k,m),(k,m)->(k,m)")
+def retr(x: Tensor, u: Tensor) -> Tensor:
+    return unit(preshape(x) + proju.formula(x, u))
 
 
 @fused("(k,m),(k,m)->(k,m)")

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from ..._fuse import fused, identity, iterate, matrix
+from ..._fuse import fused, identity, is_traced, iterate, matrix
 from .angles import arc_ratio, dot, root, sinc, versinc
 from .procrustes import best_rotation
 from .skew import entry, trace
@@ -16,6 +16,30 @@ _SQUARINGS = 16
 
 def _skew(a: Tensor) -> Tensor:
     return 0.5 * (a - a.mT)
+
+
+def _determinant(a: Tensor) -> Tensor:
+    if not is_traced(a):
+        return torch.linalg.det(a)[..., None, None]
+    if a.shape[-1] == 1:
+        return a
+    minors = [torch.cat([a[..., 1:, :j], a[..., 1:, j + 1 :]], -1) for j in range(a.shape[-1])]
+    return dot(a[..., :1, :], torch.cat([(-1) ** j * _determinant(m) for j, m in enumerate(minors)], -1))
+
+
+def _proper(x: Tensor) -> Tensor:
+    """NaN in place of a reflection or a singular matrix, for which no method has an answer."""
+    determinant = _determinant(x.detach())
+    return x * torch.where(determinant > 0, torch.ones_like(determinant), math.nan)
+
+
+def _generator(x: Tensor, u: Tensor) -> Tensor:
+    """The skew A for which x A is the tangent part of u."""
+    return _skew(_proper(x).mT @ u)
+
+
+def _log_between(x: Tensor, y: Tensor) -> Tensor:
+    return _log(_proper(x).mT @ _proper(y))
 
 
 def _bracket(a: Tensor, b: Tensor) -> Tensor:
@@ -104,7 +128,17 @@ def projx(x: Tensor) -> Tensor:
 
 @fused("(n,n),(n,n)->(n,n)")
 def proju(x: Tensor, u: Tensor) -> Tensor:
-    return x @ _skew(x.mT @ u)
+    return x @ _generator(x, u)
+
+
+@fused("(n,n),(n,n),(n,n)->()")
+def inner(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    return dot(u, v) + 0 * entry(_proper(x), 0, 0)
+
+
+@fused("(n,n),(n,n)->()")
+def norm(x: Tensor, u: Tensor) -> Tensor:
+    return root(inner.formula(x, u, u))
 
 
 @fused("(n,n),(n,n)->(n,n)")
@@ -114,17 +148,17 @@ def retr(x: Tensor, u: Tensor) -> Tensor:
 
 @fused("(n,n),(n,n)->(n,n)")
 def expmap(x: Tensor, u: Tensor) -> Tensor:
-    return x @ _exp(_skew(x.mT @ u))
+    return x @ _exp(_generator(x, u))
 
 
 @fused("(n,n),(n,n)->(n,n)", widest=3)
 def logmap(x: Tensor, y: Tensor) -> Tensor:
-    return x @ _log(x.mT @ y)
+    return x @ _log_between(x, y)
 
 
 @fused("(n,n),(n,n)->()", widest=3)
 def dist2(x: Tensor, y: Tensor) -> Tensor:
-    log = _log(x.mT @ y)
+    log = _log_between(x, y)
     return dot(log, log)
 
 
@@ -135,22 +169,22 @@ def dist(x: Tensor, y: Tensor) -> Tensor:
 
 @fused("(),(n,n),(n,n)->(n,n)", widest=3)
 def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    return x @ _exp(t * _log(x.mT @ y))
+    return x @ _exp(t * _log_between(x, y))
 
 
 @fused("(n,n),(n,n),(n,n)->(n,n)", widest=3)
 def transp(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-    half = _exp(0.5 * _log(x.mT @ y))
-    return y @ (half.mT @ _skew(x.mT @ v) @ half)
+    half = _exp(0.5 * _log_between(x, y))
+    return y @ (half.mT @ _generator(x, v) @ half)
 
 
 @fused("(n,n),(n,n),(n,n),(n,n)->(n,n)")
 def curvature(x: Tensor, u: Tensor, v: Tensor, w: Tensor) -> Tensor:
-    a, b, c = (_skew(x.mT @ vector) for vector in (u, v, w))
+    a, b, c = (_generator(x, vector) for vector in (u, v, w))
     return x @ (0.25 * _bracket(c, _bracket(a, b)))
 
 
 @fused("(n,n),(n,n),(n,n)->()")
 def sectional_curvature(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
-    twist = _bracket(*orthonormal(_skew(x.mT @ u), _skew(x.mT @ v)))
+    twist = _bracket(*orthonormal(_generator(x, u), _generator(x, v)))
     return 0.25 * dot(twist, twist)

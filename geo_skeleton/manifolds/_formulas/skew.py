@@ -33,9 +33,9 @@ def vee(a: Tensor) -> Tensor:
 def hat(column: Tensor, size: int) -> Tensor:
     """The skew matrix with that column above its diagonal."""
     upper = {plane: entry(column, n, 0) for n, plane in enumerate(planes(size))}
-    zero = torch.zeros_like(upper[0, 1])
-    half = matrix([[upper.get((i, j), zero) for j in range(size)] for i in range(size)])
-    return half - half.mT
+    zero = upper[0, 1] * (1 - identity(column))  # one that kernels skip
+    entries = upper | {(j, i): -value for (i, j), value in upper.items()}
+    return matrix([[entries.get((i, j), zero) for j in range(size)] for i in range(size)])
 
 
 def pair_operator(s: Tensor) -> Tensor:

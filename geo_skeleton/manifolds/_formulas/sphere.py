@@ -36,11 +36,6 @@ def preshape(x: Tensor) -> Tensor:
     return unit(centred(x))
 
 
-def normalise(x: Tensor) -> Tensor:
-    """The pre-shape of a computed configuration of ordinary size."""
-    return unit(centre(x))
-
-
 def tangent(x: Tensor, u: Tensor) -> Tensor:
     """`x` may have any scale."""
     u = centre(u)
@@ -113,13 +108,13 @@ def centroid_size(x: Tensor) -> Tensor:
     return root(dot(x, x)) * scale
 
 
-@fused("(k,m),(k,m)->()")
-def inner(u: Tensor, v: Tensor) -> Tensor:
+@fused("(k,m),(k,m),(k,m)->()")
+def inner(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
     return dot(u, v)
 
 
-@fused("(k,m)->()")
-def norm(u: Tensor) -> Tensor:
+@fused("(k,m),(k,m)->()")
+def norm(x: Tensor, u: Tensor) -> Tensor:
     return root(dot(u, u))
 
 
