@@ -25,9 +25,10 @@ class Fused(Operation):
     def derive(
         self, name: str, signature: Signature, formula: Formula, wanted: tuple[bool, ...]
     ) -> Operation:
-        # A traced solver may be exact to first order only, so higher derivatives run on tensors.
-        widest = 0 if self.order else self.widest
-        return Fused(name, signature, formula, widest, self.double, self.order + 1)
+        if self.order:
+            # A traced solver may be exact to first order only, and higher powers outgrow float32.
+            return Operation(name, signature, formula)
+        return Fused(name, signature, formula, self.widest, self.double, order=1)
 
     def compute(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         if launch := self.launch(tensors):
