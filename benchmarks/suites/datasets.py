@@ -95,6 +95,7 @@ def _generated(scratch: Path) -> Iterator[Cell]:
         floor = partial(_bytes, list((scratch / folder).iterdir()))
         yield Cell("prepare", f"{len(data)} NTU files to disk", ours, floor=floor, once=True)
     store, batch = ours(), np.random.default_rng(0).permutation(2000)[:64]
+    yield Cell("prepare", "2000 NTU files, found on disk", ours, floor=store.path.read_bytes)
     yield Cell("Store[batch]", "64 x 100 frames", partial(store.__getitem__, batch), floor=store[batch].copy)
     yield Cell("splits", "2000 NTU files", partial(datasets.splits, data))
 

@@ -85,7 +85,9 @@ def _parse_header(path: Path, header: str) -> Any:
         # bvhio takes a path, and never returns from an early end of file. So it gets a header that is
         # known to be whole, with lines after it on which every state of its parser fails.
         copy = Path(folder, "header.bvh")
-        copy.write_bytes((header.replace(",", ".") + "\n?" * 4).encode("ascii", "replace"))
+        copy.write_bytes(
+            (header.replace(",", ".").replace("\xa0", " ") + "\n?" * 4).encode("ascii", "replace")
+        )
         try:
             return bvhio.readAsBvh(str(copy), loadKeyFrames=False)
         except SyntaxError as error:

@@ -213,7 +213,7 @@ def test_scores_find_their_subjects_and_files(folder, tmp_path_factory):
     write_csv(folder / "more" / "one.csv", SEQUENCES[1])
     (folder / "labels.csv").write_text("file,label,subject\none.csv,a,S1\nmore/one.csv,b,S02\nthree,a,S01\n")
     scores = tmp_path_factory.mktemp("scores") / "scores.csv"
-    scores.write_text("subject,score\nS001,5\ns2,7\n")
+    scores.write_text("subject,score\nS001,5\ns2,7\nS3,\n")
     assert load(folder, scores=scores).scores.tolist() == [5, 7, 5]
     scores.write_text("file,score\nONE,5\nmore\\one.csv,7\nthree.csv,9\n")
     assert load(folder, scores=scores).scores.tolist() == [5, 7, 9]

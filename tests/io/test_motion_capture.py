@@ -41,7 +41,7 @@ def random_bvh(rng):
     frames, rows, names, positions = rng.integers(2, 5), [], [], []
 
     def joint(origin, turn, depth):
-        names.append(rng.choice(["b", "Left Hand", "rig:Endo", "ROOTS"]) + str(len(names)))
+        names.append(rng.choice(["b", "Left Hand", "rig:Endo", "ROOTS", "Épaule"]) + str(len(names)))
         offset, axes = rng.integers(-40, 40, 3) / 4, "".join(rng.permutation(list("XYZ")))
         channels, step = [f"{axis}rotation" for axis in axes], np.tile(offset, (frames, 1))
         if not depth or rng.random() < 0.3:

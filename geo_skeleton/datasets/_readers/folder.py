@@ -154,8 +154,8 @@ def with_scores(data: MotionSet, path: Path) -> MotionSet:
 
     scores: dict[str, float] = {}
     for row, (key, value) in enumerate(zip(keys, values, strict=True)):
-        if np.isnan(value) or scores.setdefault(plain(key), value) != value:
-            raise InputError(f"{table.place(row)}: {quote(key)} needs exactly one score")
+        if not np.isnan(value) and scores.setdefault(plain(key), value) != value:
+            raise InputError(f"{table.place(row)}: {quote(key)} has two different scores")
     for key in wanted:
         if plain(key) not in scores:
             raise InputError(f"{path}: no score for {key}")
