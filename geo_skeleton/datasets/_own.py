@@ -81,5 +81,5 @@ def from_sequences(
     people = _canonical(["unknown"] * len(arrays) if subjects is None else subjects)
     classes, skeleton = list(map(str, spelt[firsts])), skeleton or unconnected(k)
     exercises = None if groups is None else _canonical(groups)
-    values = None if scores is None else np.asarray(scores, np.float64)
-    return MotionSet(name, arrays, indices, people, names, classes, skeleton, exercises, values)
+    clinical = None if scores is None else np.asarray(scores, np.float64)
+    return MotionSet(name, arrays, indices, people, names, classes, skeleton, exercises, clinical)

@@ -91,8 +91,7 @@ def prepare(
     path = folder.resolve() / f"v{_VERSION}-{num_frames}-frames-{fingerprint(data.sequences)}.npy"
     seal = path.with_suffix(".seal")
     if not (path.is_file() and seal.is_file() and seal.read_bytes() == _seal_of(path)):
-        header = BytesIO()
-        fields = {"descr": Store.dtype.str, "fortran_order": False, "shape": shape}
+        header, fields = BytesIO(), {"descr": Store.dtype.str, "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(header, fields)
         _write_unless_equal(path, chain([header.getvalue()], (chunk.tobytes() for chunk in chunks)), size)
         with suppress(OSError), atomic_write(seal) as scratch:  # a cache that is read-only still serves

@@ -57,7 +57,8 @@ class Motion:
 
     def take_joints(self, joints: list[int], names: Sequence[str] | None = None) -> "Motion":
         """The recording with these joints, NaN where the index is -1, under their own or these ``names``."""
-        coordinates = self.coordinates.take(joints, axis=-2)
+        same = joints == list(range(self.bodies.shape[2]))
+        coordinates = self.coordinates if same else self.coordinates.take(joints, axis=-2)
         coordinates[..., np.less(joints, 0), :] = np.nan
         place = {joint: index for index, joint in enumerate(joints) if joint >= 0}
         parents = self.parents and [place.get(self.parents[j], -1) if j >= 0 else -1 for j in joints]

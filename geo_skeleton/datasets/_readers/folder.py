@@ -51,7 +51,7 @@ def _listed(table: Table, folder: Path, files: list[Path]) -> list[Path]:
     for relative, path in exact.items():
         for form in (relative, path.name, stem(path), relative.removesuffix(path.name) + stem(path)):
             loose[fold(form)].add(path)
-    paths = []
+    paths: list[Path] = []
     for row, cell in enumerate(_column(table, *_FILE) or ()):
         name = cell.replace("\\", "/").removeprefix("./")
         if os.path.isabs(name):

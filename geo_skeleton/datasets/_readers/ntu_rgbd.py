@@ -60,7 +60,7 @@ def load(folder: Path, files: list[Path], *, ntu: int | None, second_body: str |
         report_left_out(f"as {listing.name} lists", [name for name in listed if found.pop(name, None)])
     if not found:
         raise InputError(f"{folder}: no recordings of NTU RGB+D{' 60' * (ntu == 60)}")
-    reading = {"second_body": second_body or "zeros"}
+    reading: dict = {"second_body": second_body or "zeros"}
     reader_id = ("geo_skeleton.datasets._ntu", "read", (), reading)
     sequences = FileSequences(partial(read, **reading), [(path,) for path in found.values()], reader_id)
     return replace(describe(list(found), sequences, ntu), reading=dict(reading))
