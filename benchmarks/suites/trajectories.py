@@ -143,5 +143,8 @@ def cells() -> Iterator[Cell]:
         yield from _curve_cells(*size)
     yield from _warping_cells()
     yield _classifier_cell(datasets.synthetic_exercises(subjects=4, repetitions=2))
+    for frames in (3_000, 10_000):
+        fit = partial(TrajectoryClassifier().fit, list(_motions(6, frames).numpy()), [0, 1] * 3)
+        yield Cell("TrajectoryClassifier, fit", f"6 × {frames} frames", fit)
     if (DATA / "msr-action3d").is_dir():
         yield _classifier_cell(datasets.load(DATA / "msr-action3d"), seconds=30)

@@ -104,15 +104,12 @@ def _signals(motions: np.ndarray, pose: np.ndarray) -> list[np.ndarray]:
 
 def _moment_roots(signals: np.ndarray) -> np.ndarray:
     """Each ``sqrt(ZᵀZ)`` as a vector of the same norm, computed on the side of the few frames."""
-    values, vectors = np.linalg.eigh(_times_transpose(signals.astype(np.float64)))
+    precise = signals.astype(np.float64)
+    values, vectors = np.linalg.eigh(precise @ precise.swapaxes(1, 2))
     scales = np.maximum(values, 1e-9 * values[:, -1:] + 1e-30) ** -0.25
     factors = signals.swapaxes(1, 2) @ (vectors * scales[:, None]).astype(signals.dtype)
     rows, columns = np.triu_indices(factors.shape[1])
-    return _times_transpose(factors)[:, rows, columns] * np.where(rows == columns, 1, 2**0.5)
-
-
-def _times_transpose(matrices: np.ndarray) -> np.ndarray:
-    return matrices @ matrices.swapaxes(1, 2)
+    return (factors @ factors.swapaxes(1, 2))[:, rows, columns] * np.where(rows == columns, 1, 2**0.5)
 
 
 def _squared_distances(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

@@ -13,7 +13,6 @@ from torch import Tensor
 
 from .._fuse import one_thread
 from ..errors import InputError
-from ..manifolds import KendallShapeSpace
 from ..statistics import Array, as_tensor, checked_points, frechet_mean, shape_space_of
 
 #: Samples of fewer numbers use one thread. In a pipeline, NumPy's idle threads would spin against ours.
@@ -38,7 +37,7 @@ class TangentSpace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             mean = frechet_mean(space, landmarks, sample_weight).detach()
             if mean.ndim != 2:
                 raise InputError(f"expected {len(landmarks)} weights in a vector, one a specimen")
-            self._reflectors = _normal_reflectors(space, mean.double())
+            self._reflectors = _normal_reflectors(mean.double())
         self.mean_ = mean.numpy()
         self.dim_ = self._n_features_out = space.dim
         return self
@@ -95,7 +94,7 @@ def _threads_for(sample: Tensor) -> AbstractContextManager:
     return one_thread() if sample.numel() < _SMALL else nullcontext()
 
 
-def _normal_reflectors(space: KendallShapeSpace, mean: Tensor) -> tuple[np.ndarray, np.ndarray]:
+def _normal_reflectors(mean: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """Householder reflections that send translation, scaling and rotation of `mean` to the first axes.
 
     The other axes then span the tangent space. A stored basis would grow as the square of the landmarks.
@@ -104,13 +103,10 @@ def _normal_reflectors(space: KendallShapeSpace, mean: Tensor) -> tuple[np.ndarr
     axes = torch.eye(m, dtype=mean.dtype)
     turns = [mean @ (a.outer(b) - b.outer(a)) for a, b in combinations(axes, 2)]
     normals = torch.stack([*axes[:, None].expand(m, k, m), mean, *turns]).flatten(1).mT
-    rank = k * m - space.dim
-    directions, strengths, _ = torch.linalg.svd(normals, full_matrices=False)
-    if strengths[rank - 1] < 1e-7:
+    if torch.linalg.svdvals(normals)[-1] < 1e-7:
         raise InputError(
-            f"the mean shape spans fewer than {min(m, k) - 1} dimensions, so the shape space has no tangent "
+            f"the mean shape spans fewer than {m - 1} dimensions, so the shape space has no tangent "
             "space there; drop the coordinates that the landmarks do not use"
         )
-    # With fewer landmarks than coordinates, some rotations move nothing.
-    reflectors, factors = torch.geqrf(normals if normals.shape[1] == rank else directions[:, :rank])
+    reflectors, factors = torch.geqrf(normals)
     return reflectors.numpy(), factors.numpy()

@@ -1,6 +1,6 @@
 """Classify raw skeleton sequences of any lengths."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -14,9 +14,11 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
+from tqdm import tqdm
 
 from .._gaps import seen_joints
-from ..errors import InputError
+from .._layout import check_layout
+from ..errors import InputError, check_choice
 from ..statistics import as_tensor
 from ._motion_kernel import MAX_FEATURES, MotionKernel, mean_pose, views
 
@@ -44,18 +46,25 @@ class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
             camera: then only the shapes of the frames matter.
         max_prototypes: Sequences are compared with at most this many of the training set, spread evenly
             over the classes. All of the training set fits the classifier.
+        progress: Show a bar on the terminal while a long fit runs.
 
     Attributes:
         classes_: The labels, in the order of the columns of `predict_proba`.
     """
 
     def __init__(
-        self, num_frames: int = 32, alpha: float = 0.2, body_motion: bool = True, max_prototypes: int = 1000
+        self,
+        num_frames: int = 32,
+        alpha: float = 0.2,
+        body_motion: bool = True,
+        max_prototypes: int = 1000,
+        progress: bool = False,
     ) -> None:
         self.num_frames = num_frames
         self.alpha = alpha
         self.body_motion = body_motion
         self.max_prototypes = max_prototypes
+        self.progress = progress
 
     def fit(self, X: Sequences, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Give each sequence's subject in ``groups`` to calibrate the probabilities for new subjects."""
@@ -71,28 +80,33 @@ class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"a classifier needs sequences of at least two classes, got {len(classes)}")
 
         ranks = _ranks_within_classes(targets)
-        order = np.argsort(ranks, kind="stable")
-        chosen, rest = np.sort(order[: self.max_prototypes]), np.sort(order[self.max_prototypes :])
-        shape = _frames(X, 0).shape[2:]
-        motions = [_tracks(X, index, shape) for index in chosen]
-        pose, bodies = mean_pose(motions), max(map(len, motions))
-        count = 2 if self.body_motion else 1
-        prototypes = np.stack([views(motion, pose, bodies, self.num_frames)[:count] for motion in motions])
-        kernel, grams = MotionKernel.fit(pose, prototypes)
-
         subjects = np.unique(groups, return_inverse=True)[1] if groups is not None else np.zeros(1)
         folds = (subjects if subjects.max() > 0 else ranks) % _FOLDS
-        mixture = _choose_mixture(grams, targets[chosen], folds[chosen], self.alpha)
-        gram = np.tensordot(mixture, grams, 1)
-        whitening = _whitening(gram)
-        features = np.empty((len(X), whitening.shape[1]))
-        features[chosen] = gram @ whitening
-        for rows, similarities in _similarities(kernel, mixture, X, rest):
-            features[rows] = similarities @ whitening
+        order = np.argsort(ranks, kind="stable")
+        chosen, rest = np.sort(order[: self.max_prototypes]), np.sort(order[self.max_prototypes :])
+        # Each prototype is read, described, compared and weighed; any other sequence counts once.
+        total, disable = 4 * len(chosen) + len(rest), None if self.progress else True
+        with tqdm(desc="Fitting", total=total, disable=disable, leave=False, delay=0.5) as bar:
+            shape, count = _frames(X, 0).shape[2:], 2 if self.body_motion else 1
+            motions = [_tracks(X, index, shape) for index in _counted(chosen, bar)]
+            pose, bodies = mean_pose(motions), max(map(len, motions))
+            prototypes = [views(one, pose, bodies, self.num_frames)[:count] for one in _counted(motions, bar)]
+            kernel, grams = MotionKernel.fit(pose, np.stack(prototypes))
+            bar.update(len(chosen))
 
-        scores, scored = _held_out_scores(features, targets, folds, self.alpha)
-        sharpness = _sharpness(scores[scored], targets[scored])
-        weights, intercepts = _ridge(features, targets, len(classes), self.alpha)
+            mixture = _choose_mixture(grams, targets[chosen], folds[chosen], self.alpha)
+            gram = np.tensordot(mixture, grams, 1)
+            whitening = _whitening(gram)
+            features = np.empty((len(X), whitening.shape[1]))
+            features[chosen] = gram @ whitening
+            bar.update(len(chosen))
+            for rows, similarities in _similarities(kernel, mixture, X, rest):
+                features[rows] = similarities @ whitening
+                bar.update(len(rows))
+
+            scores, scored = _held_out_scores(features, targets, folds, self.alpha)
+            sharpness = _sharpness(scores[scored], targets[scored])
+            weights, intercepts = _ridge(features, targets, len(classes), self.alpha)
         self.classes_, self._kernel, self._mixture = classes, kernel, mixture
         self._weights, self._intercepts = sharpness * whitening @ weights, sharpness * intercepts
         return self
@@ -120,17 +134,17 @@ class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"max_prototypes must be an integer of at least 2, got {self.max_prototypes}")
         if not isinstance(self.alpha, Real) or not 0 < self.alpha < np.inf:
             raise InputError(f"alpha must be a positive number, got {self.alpha}")
+        for name in ("body_motion", "progress"):
+            check_choice(name, getattr(self, name), (False, True))
 
     def export_state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The fitted classifier as numeric arrays and JSON values, for `from_state`."""
         check_is_fitted(self)
         arrays = {name: getattr(self._kernel, name) for name in _KERNEL_ARRAYS}
         arrays |= {"mixture": self._mixture, "weights": self._weights, "intercepts": self._intercepts}
-        metadata = {
-            "version": _STATE_VERSION,
-            "parameters": {name: np.asarray(value).item() for name, value in self.get_params().items()},
-            "classes": self.classes_.tolist(),
-        }
+        parameters = {name: np.asarray(value).item() for name, value in self.get_params().items()}
+        del parameters["progress"]  # It belongs to one run, not to the classifier.
+        metadata = {"version": _STATE_VERSION, "parameters": parameters, "classes": self.classes_.tolist()}
         return {name: np.array(array, order="C") for name, array in arrays.items()}, metadata
 
     @classmethod
@@ -143,6 +157,7 @@ class TrajectoryClassifier(ClassifierMixin, BaseEstimator):
             )
         try:
             model = cls(**metadata["parameters"])
+            model.body_motion = bool(model.body_motion)  # Version 1 may hold any value, read by its truth.
             model._check_parameters()
             model.classes_ = np.array(metadata["classes"])
             state = _checked_state(arrays, *model.classes_.shape)
@@ -186,7 +201,15 @@ def _checked_state(arrays: Mapping[str, ArrayLike], classes: int) -> dict[str, n
     return state
 
 
+def _counted(items: Iterable[Any], bar: tqdm) -> Iterator[Any]:
+    for item in items:
+        yield item
+        bar.update()
+
+
 def _by_position(sequences: Any) -> Sequences:
+    if isinstance(sequences, np.ndarray | torch.Tensor) and sequences.ndim == 3:
+        check_layout("X", sequences.shape)
     # A pandas Series would be indexed by its labels, and an iterator not at all.
     return list(sequences) if hasattr(sequences, "iloc") or isinstance(sequences, Iterator) else sequences
 
@@ -202,6 +225,7 @@ def _frames(sequences: Sequences, index: int) -> torch.Tensor:
             f"sequence {index} has shape {tuple(frames.shape)}: expected a list of (frames, joints, "
             "coordinates) or (frames, bodies, joints, coordinates) arrays"
         )
+    check_layout(f"sequence {index}", frames.shape)
     return frames if frames.ndim == 4 else frames[:, None]
 
 

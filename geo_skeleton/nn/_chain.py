@@ -50,15 +50,11 @@ def tangent_features(
         else:
             turn = weight[tangent.reference]
         pairs = [frames, weight]
-        if stepwise:
-            pairs += [_previous(frames), _previous(weight)]
+        if stepwise:  # Each frame's predecessor too.
+            pairs += [torch.cat([a[..., :1, :, :], a[..., :-1, :, :]], -3) for a in pairs]
         return _kernel(stepwise, by_joint)(alpha, base, turn, *pairs)
 
     return bridge_gaps(run, x)
-
-
-def _previous(x: Tensor) -> Tensor:
-    return torch.cat([x[..., :1, :, :], x[..., :-1, :, :]], -3)
 
 
 def _transformed(x: Tensor, weight: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError, check_choice
 from ..manifolds import KendallShapeSpace, PreShapeSpace, helmert, helmert_inverse
-from ..statistics import fill_joints, frechet_mean, transport_steps
+from ..statistics import fill_joints, frechet_mean, full_precision, transport_steps
 from ._checks import check_shape
 from ._gaps import bridge_gaps
 
@@ -96,6 +96,7 @@ class TangentLayer(nn.Module):
             raise InputError(f"reference frame {self.reference} is outside {x.shape[-3]} frames")
         return x[..., self.reference, :, :]
 
+    @full_precision
     def _at_reference(self, x: Tensor) -> Tensor:
         base = self.base_point(x)
         v = self._vectors(base, x)

@@ -6,7 +6,7 @@ from ._means import frechet_mean
 from ._permutation import MeanDifference, mean_difference_test
 from ._procrustes import ProcrustesAnalysis, generalized_procrustes
 from ._regression import GeodesicFit, geodesic_regression
-from ._samples import Array, as_tensor, checked_points, shape_space_of
+from ._samples import Array, as_tensor, checked_points, full_precision, shape_space_of
 from ._warping import (
     field_distances,
     mean_motion,
@@ -39,6 +39,7 @@ __all__ = [
     "fill_gaps",
     "fill_joints",
     "frechet_mean",
+    "full_precision",
     "generalized_procrustes",
     "geodesic_regression",
     "interpolate",

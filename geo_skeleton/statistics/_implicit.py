@@ -7,6 +7,8 @@ import torch
 from geoopt import Manifold
 from torch import Tensor
 
+from ._samples import full_precision
+
 #: (points, *data) -> minus the gradient of a cost at each of a batch of points.
 Field = Callable[..., Tensor]
 
@@ -68,6 +70,7 @@ class _Hessian:
         other = torch.zeros_like(vector, requires_grad=True)
         return torch.autograd.grad(self.inner(other, vector).sum(), other)[0]
 
+    @full_precision
     def times(self, vector: Tensor) -> Tensor:
         (pulled,) = torch.autograd.grad(self.value, self.variable, self.covector(vector), retain_graph=True)
         return -self.manifold.egrad2rgrad(self.point, pulled)

@@ -15,7 +15,7 @@ from ..manifolds import KendallShapeSpace
 from ..manifolds.formulas import preshape
 from ._descent import Descent, products
 from ._implicit import Field, attach_derivatives
-from ._samples import Array, checked_points, checked_weights, has_landmarks, unscaled
+from ._samples import Array, checked_points, checked_weights, full_precision, has_landmarks, unscaled
 
 #: (centre, points) -> minus the gradient of each point's cost at the centre.
 Pull = Callable[[Tensor, Tensor], Tensor]
@@ -47,6 +47,7 @@ def frechet_mean(
     return centre_of(space, sample, weights, space.logmap, max_iter)
 
 
+@full_precision
 def centre_of(manifold: Manifold, sample: Tensor, weights: Array | None, pull: Pull, max_iter: int) -> Tensor:
     """The point where the weighted pulls of a checked sample cancel."""
     axis = sample.ndim - manifold.ndim - 1
@@ -148,7 +149,7 @@ def _search(
             )
         steps = torch.as_tensor(descent.step_size.reshape(column), dtype=centre.dtype, device=centre.device)
         centre, last = manifold.expmap(centre, steps * direction), direction
-    descent.warn_if_short("The mean", max_iter, stacklevel=4)
+    descent.warn_if_short("The mean", max_iter, stacklevel=5)
     result[active] = best
     return result
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from ..errors import InputError
 from ._descent import Descent, products
 from ._means import frechet_mean
-from ._samples import Array, as_tensor, checked_points, checked_weights, unscaled
+from ._samples import Array, as_tensor, checked_points, checked_weights, full_precision, unscaled
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class GeodesicFit:
         return _shoot(unscaled(self.manifold), self.intercept, self.slope, elapsed)
 
 
+@full_precision
 def geodesic_regression(
     manifold: geoopt.Manifold,
     times: Array,
@@ -124,5 +125,5 @@ def _fit(
             optimizer.param_groups[0]["lr"] = descent.step_size.item()
             optimizer.step()
             slope.copy_(manifold.proju(intercept, slope))
-    descent.warn_if_short("The geodesic", max_iter, stacklevel=5)
+    descent.warn_if_short("The geodesic", max_iter, stacklevel=6)
     return best

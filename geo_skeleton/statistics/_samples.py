@@ -1,15 +1,36 @@
 """Turn users' arrays into checked tensors."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
 import numpy as np
 import torch
 from geoopt import Manifold, Scaled
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from .._layout import check_layout
 from ..errors import InputError
-from ..manifolds import KendallShapeSpace, PreShapeSpace
+from ..manifolds import KendallShapeSpace, PreShapeSpace, SpecialOrthogonal
 
 Array = Tensor | ArrayLike
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def full_precision(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Decorate ``function`` so that autocast does not round its matrix products."""
+
+    @wraps(function)
+    def run(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        for device in ("cpu", "cuda", "xpu"):
+            if torch.is_autocast_enabled(device):
+                with torch.autocast(device, enabled=False):
+                    return run(*args, **kwargs)
+        return function(*args, **kwargs)
+
+    return run
 
 
 def as_tensor(values: Array) -> Tensor:
@@ -58,7 +79,19 @@ def shape_space_of(landmarks: Tensor) -> KendallShapeSpace:
         raise InputError(
             f"expected an array of (specimens, landmarks, coordinates), got shape {tuple(landmarks.shape)}"
         )
+    check_layout("the sample", landmarks.shape)
     return KendallShapeSpace(*landmarks.shape[1:])
+
+
+def check_searchable(manifold: Manifold, points: Tensor, name: str) -> None:
+    """Refuse a reflection among rotations, and a trace, which would replay the search of its example."""
+    if torch.jit.is_tracing():
+        raise RuntimeError("torch.jit.trace cannot record a search whose steps depend on the data")
+    if isinstance(unscaled(manifold), SpecialOrthogonal) and points.shape[-1] == points.shape[-2]:
+        for index in (points.detach().det() < 0).nonzero().tolist():
+            raise InputError(
+                f"{name} {tuple(index) if index[1:] else index[0]} is a reflection, not a rotation"
+            )
 
 
 def checked_points(
@@ -72,7 +105,10 @@ def checked_points(
             f"expected one or more points of {manifold.ndim} axes each, stacked on a new axis; "
             f"got shape {tuple(raw.shape)}"
         )
+    check_searchable(manifold, raw, name)
     if has_landmarks(manifold):
+        if raw.shape[-2:] != unscaled(manifold).point_shape:
+            check_layout("the sample", raw.shape[-3:])
         sizes = unscaled(manifold).centroid_size(raw.detach())
         usable = (sizes > 0) & (sizes < torch.inf)
     else:

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ._descent import ConvergenceWarning
 from ._joints import with_joints
 from ._means import frechet_mean
-from ._samples import Array, as_tensor
+from ._samples import Array, as_tensor, check_searchable
 from .trajectories import as_curves, fill_gaps, interpolate, transport_steps
 
 #: One pair costs the square of its frames, in time and memory.
@@ -77,6 +77,7 @@ def _checked(manifold: Manifold, curves: Iterable[Array], name: str) -> list[Ten
             curve = with_joints(manifold, as_curves(curve).detach())
             if curve.ndim != 3:
                 raise InputError(f"expected one curve (T, k, m), got {tuple(curve.shape)}")
+            check_searchable(manifold, curve, "frame")
             points = manifold.projx(curve)
         except ValueError as error:
             raise InputError(f"{name.format(index)}: {error}") from None
@@ -185,6 +186,8 @@ def mean_motion(
     points = _checked(manifold, curves, "sequence {}")
     if not points:
         raise InputError("the mean motion needs at least one sequence")
+    if max_iter < 1:
+        raise InputError(f"max_iter must be at least 1, got {max_iter}")
     paced = _pace_all(manifold, points, reference, num_frames)
     warps = _register(np.stack([one.field for one in paced]), max_iter)
     nodes = np.arange(warps.shape[1])
@@ -206,7 +209,7 @@ def _register(fields: np.ndarray, max_iter: int) -> np.ndarray:
     nodes = np.arange(fields.shape[1] + 1)
     template = fields[np.square(fields - fields.mean(0)).sum((1, 2)).argmin()]
     energy = 0.0
-    for _ in range(max(max_iter, 1)):
+    for _ in range(max_iter):
         warps = np.stack([_match(nodes, best_path(template, field)) for field in fields])
         warps[:, 0] = 0
         template = np.mean([_warp_field(*pair) for pair in zip(fields, warps, strict=True)], 0)

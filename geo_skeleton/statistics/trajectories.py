@@ -14,7 +14,7 @@ from .._gaps import neighbours, take
 from ..errors import InputError
 from ..manifolds import KendallShapeSpace, pole_ladder
 from ._joints import running_product, with_joints
-from ._samples import Array, as_tensor
+from ._samples import Array, as_tensor, full_precision
 
 
 def as_curves(curves: Array) -> Tensor:
@@ -66,6 +66,7 @@ def resample(manifold: Manifold, curves: Array, num_frames: int) -> Tensor:
     return interpolate(manifold, curves, frames * (curves.shape[-3] - 1) / max(num_frames - 1, 1))
 
 
+@full_precision
 def remove_rotation(space: KendallShapeSpace, curves: Array) -> Tensor:
     """Pre-shapes with each frame rotated onto the one before it: the horizontal lift of the curve.
 
@@ -101,6 +102,7 @@ def _spanning_vectors(manifold: Manifold, x: Tensor) -> Tensor:
     return manifold.proju(x, torch.eye(k * m, dtype=x.dtype, device=x.device).view(-1, k, m))
 
 
+@full_precision
 def _combine(vectors: Tensor, source: Tensor, target: Tensor) -> Tensor:
     """``vectors`` under the isometry that takes the spanning vectors ``source`` to ``target``."""
     weights = vectors.flatten(-2) @ source.flatten(-2).mT
@@ -196,8 +198,7 @@ def roll(
     axes = _spanning_vectors(manifold, home) if spanning else steps
     carried = manifold.transp(home, x, axes) if along_curve else axes
     frames = [x]
-    for t in range(steps.shape[-3]):
-        step = steps.narrow(-3, t, 1)
+    for step in steps.unsqueeze(-3).unbind(-4):  # Unlike a range, this makes a trace refuse other lengths.
         if spanning:
             step = _combine(step, axes, carried)
         elif along_curve:

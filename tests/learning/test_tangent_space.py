@@ -17,7 +17,7 @@ from geo_skeleton.learning import TangentSpace
 from ..statistics.samples import cloud, noise, posed
 
 
-@pytest.mark.parametrize(("k", "m"), [(3, 2), (5, 3), (3, 3), (3, 4), (3000, 2)])
+@pytest.mark.parametrize(("k", "m"), [(3, 2), (5, 3), (3, 3), (4, 4), (3000, 2)])
 def test_coordinates_are_an_isometry_of_the_tangent_space(k, m):
     space, points = KendallShapeSpace(k, m), cloud(12, k, m)
     model = TangentSpace()

@@ -1,5 +1,6 @@
 """Smooth random motions that can be sampled at any times."""
 
+import numpy as np
 import torch
 from hypothesis import strategies as st
 
@@ -33,3 +34,10 @@ def disguise(curve, seed):
     turns = SpecialOrthogonal(m).random(*leading, m, m, dtype=curve.dtype, generator=generator)
     noise = torch.rand(*leading, 1, m + 1, dtype=curve.dtype, generator=generator)
     return curve @ turns * (1 + 100 * noise[..., :1]) + 50 * noise[..., 1:]
+
+
+def waves(seed, length):
+    """Six jittery joints, whose movement depends on ``seed % 3``. No random stream is involved."""
+    joints, frames = np.arange(1.0, 19).reshape(6, 3), np.arange(length)[:, None, None]
+    movement = np.sin((2 + seed % 3) * 3 * frames / length + joints * (1 + seed % 3) + 0.1 * seed)
+    return np.sin(joints**2) + 0.2 * movement + 0.01 * np.sin(frames**2 * joints + seed)

@@ -1,20 +1,25 @@
+import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from safetensors import safe_open
 from safetensors.numpy import load as from_bytes
 from safetensors.numpy import save as to_bytes
 from scipy.stats import special_ortho_group
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold
+from tqdm import tqdm
 
 from geo_skeleton import datasets
 from geo_skeleton.errors import InputError
-from geo_skeleton.learning import TrajectoryClassifier
+from geo_skeleton.learning import TrajectoryClassifier, _trajectory_classifier
+from geo_skeleton.learning._motion_kernel import _smoothing
 
-from .curves import disguise
+from .curves import disguise, waves
 
 DATA = datasets.synthetic_exercises(subjects=6, repetitions=1)
 SEQUENCES = [np.asarray(sequence[:, 0], float) for sequence in DATA.sequences]
@@ -147,3 +152,65 @@ def test_bad_input_is_named(model):
     for name in ("num_frames", "alpha", "max_prototypes"):
         with pytest.raises(InputError, match=name):
             TrajectoryClassifier(**{name: 0}).fit([x, x], [0, 1])
+    for name in ("body_motion", "progress"):
+        with pytest.raises(InputError, match=name):
+            TrajectoryClassifier(**{name: "no"}).fit([x, x], [0, 1])
+
+
+@pytest.mark.parametrize(
+    "setting", [{"num_frames": 8}, {"alpha": 3}, {"body_motion": False}, {"max_prototypes": 9}]
+)
+def test_every_setting_takes_effect(model, setting):
+    other = TrajectoryClassifier(**setting).fit(SEQUENCES[TRAIN], LABELS[TRAIN], DATA.subjects[TRAIN])
+    assert np.abs(other.predict_proba(SEQUENCES[TEST]) - model.predict_proba(SEQUENCES[TEST])).max() > 1e-3
+
+
+@pytest.mark.parametrize("progress", [False, True])
+def test_the_bar_fills_when_asked_for(progress, monkeypatch):
+    screen = io.StringIO()
+    screen.isatty = lambda: True
+    monkeypatch.setattr(
+        _trajectory_classifier,
+        "tqdm",
+        lambda **options: tqdm(**options | {"delay": 0, "mininterval": 0, "miniters": 1, "file": screen}),
+    )
+    TrajectoryClassifier(max_prototypes=8, progress=progress).fit(SEQUENCES[:12], LABELS[:12])
+    assert ("Fitting: 100%" in screen.getvalue()) if progress else not screen.getvalue()
+
+
+def test_smoothing_takes_a_few_operations_a_frame_at_any_length():
+    for length in (3_000, 10_000, 100_000):
+        assert _smoothing(length, 32).nnz < 17 * length
+
+
+def test_a_state_of_version_1_gives_its_old_answers():
+    """Release 0.1.0 fitted this state to `waves` of seeds 0 to 11, and gave these probabilities."""
+    with safe_open(Path(__file__).with_name("state-1.safetensors"), "np") as file:
+        arrays, metadata = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+    stored = TrajectoryClassifier.from_state(arrays, json.loads(metadata["state"]))
+    sequences = [waves(20 + i, length) for i, length in enumerate([1, 2, 7, 60, 3_000, 10_000])]
+    np.testing.assert_allclose(stored.predict_proba(sequences), arrays["expected"], atol=1e-5)
+
+
+@pytest.mark.parametrize("value", [np.nan, 0.0])
+def test_hidden_joints_cost_at_most_three_points_on_msr_action3d(real_data, value):
+    data = datasets.load(real_data / "msr-action3d")
+    (split,), rng = datasets.splits(data), np.random.default_rng(0)
+    complete, scattered, lost = ([np.array(x) for x in data.sequences] for _ in range(3))
+    for x, y in zip(scattered, lost, strict=True):
+        x[rng.random(x.shape[:3]) < 0.1] = value
+        x[len(x) // 5 :, :, rng.integers(20)] = y[len(y) // 5 :, :, 17] = value
+
+    def scores(train, *tests):
+        model = TrajectoryClassifier().fit([train[i] for i in split.train], data.labels[split.train])
+        return [model.score([test[i] for i in split.test], data.labels[split.test]) for test in tests]
+
+    clean, *others = scores(complete, complete, scattered, lost) + scores(scattered, scattered)
+    assert clean > 0.9 and min(others) >= clean - 0.03
+
+
+def test_each_recording_may_lack_a_joint_throughout():
+    sequences = [x.copy() for x in SEQUENCES]
+    for index, x in enumerate(sequences):
+        x[:, 5 * index % 21] = np.nan
+    assert accuracy(sequences) == 1
