@@ -55,7 +55,7 @@ def resample(sequence: ArrayLike, num_frames: int | None = None) -> np.ndarray:
         seen = has_shape(bodies)[..., None].repeat(bodies.shape[2], -1)
     else:
         seen = _gaps.seen_joints(bodies.swapaxes(0, 1)).swapaxes(0, 1)
-    present = seen.any(-1)
+    present = np.asarray(seen.any(-1))
     occupied = np.flatnonzero(present.any(1))
     if not len(occupied):
         raise InputError("no frame holds a skeleton")

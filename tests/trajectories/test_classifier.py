@@ -206,6 +206,9 @@ def test_hidden_joints_cost_at_most_three_points_on_msr_action3d(real_data, valu
         return [model.score([test[i] for i in split.test], data.labels[split.test]) for test in tests]
 
     clean, *others = scores(complete, complete, scattered, lost) + scores(scattered, scattered)
+    print(
+        f"\n{value}: complete, scattered, joint 17, scattered in training too:", np.round([clean, *others], 3)
+    )
     assert clean > 0.9 and min(others) >= clean - 0.03
 
 
