@@ -15,7 +15,7 @@ Values = Any
 
 
 def _library(x: Values) -> Any:
-    if isinstance(x, np.ndarray | np.generic):
+    if isinstance(x, (np.ndarray, np.generic)):  # torch.compile cannot read a union of these.
         return np
     import torch
 

@@ -155,5 +155,6 @@ def test_recorded_layers_fill_gaps_that_the_example_lacked():
     assert_close(torch.jit.trace(layers, complete, check_trace=False)(longer), layers(longer))
     exported = torch.export.export(layers, (complete,), dynamic_shapes=[{0: torch.export.Dim("batch")}])
     assert_close(exported.module()(x), layers(x))
+    assert_close(torch.compile(layers, backend="eager", fullgraph=True)(x), layers(x))
     assert_close(torch.vmap(layers)(x), layers(x))
     assert layers(x.to("meta")).shape == x.shape
