@@ -3,15 +3,17 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from . import _columns
 
 if TYPE_CHECKING:
     from ..datasets import MotionSet
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("data")
-    group.add_argument(
+    add = parser.add_argument_group("data").add_argument
+    add(
         "data",
         metavar="DATA",
         nargs="?",
@@ -19,38 +21,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder of UI-PRMD, MSR Action3D, NTU RGB+D, KIMORE, EHE or FPHA; a folder of recordings "
         "with a table of labels; an .npz or .npy file (default: synthetic exercises)",
     )
-    group.add_argument(
+    add(
         "--selection",
         metavar="CSV",
         type=Path,
         help="EGCN's list of the UI-PRMD or KIMORE repetitions to keep",
     )
-    group.add_argument(
-        "--labels",
-        metavar="CSV",
-        type=Path,
-        help="the table of a folder of recordings (default: its labels.csv)",
+    add(
+        "--labels", metavar="CSV", type=Path, help="the table of a folder of recordings (default: labels.csv)"
     )
-    group.add_argument("--scores", metavar="CSV", type=Path, help="clinical scores, by subject or by file")
-    group.add_argument("--ntu", type=int, choices=(60, 120), help="which NTU RGB+D (default: by the files)")
-    group.add_argument(
+    add("--scores", metavar="CSV", type=Path, help="clinical scores, by subject or by file")
+    add("--ntu", type=int, choices=(60, 120), help="which NTU RGB+D (default: by the files)")
+    add(
         "--second-body",
         choices=("zeros", "copy"),
         help="what stands beside a lone NTU actor (default: zeros)",
     )
-    group.add_argument(
+    add(
         "--protocol",
         metavar="NAME",
         help="which recordings train and which test, such as xsub, xview, xset or subject-folds "
         "(default: the data set's own)",
     )
+    _columns.add_argument(parser)
+
+
+def loading(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of ``datasets.load``."""
+    return {
+        name: getattr(args, name)
+        for name in ("labels", "selection", "scores", "ntu", "second_body", "columns")
+    }
 
 
 def load(args: argparse.Namespace) -> "MotionSet":
-    """Load DATA and say what it is. ``args.protocol`` is for ``datasets.splits``."""
     from .. import datasets
 
-    options = {name: getattr(args, name) for name in ("labels", "selection", "scores", "ntu", "second_body")}
-    data = datasets.load(args.data, progress=True, **options)
+    data = datasets.load(args.data, progress=True, **loading(args))
     print(data, file=sys.stderr)
     return data

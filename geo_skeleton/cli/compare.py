@@ -6,18 +6,20 @@ space. With --train it also trains the networks and reports their accuracy.
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from . import _data, _sweep
+from . import _data, _recipe, _studies
 
-if TYPE_CHECKING:
-    from ..datasets import MotionSet
+_STUDIES = (
+    "fair (default) tunes every method alike, and twin and shuffled are its controls; the paper's tables are "
+    "components (4, 8), gtl (5), dml (6), reference (7), order (9) and gtl-dml (11, 12); handicaps explains "
+    "components; recommended, select, trajectory and single (--model with --set) are further models"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _data.add_arguments(parser)
-    parser.add_argument("--out", metavar="DIR", type=Path, help="write results.json and PNG figures here")
+    parser.add_argument("--out", metavar="DIR", type=Path, help="write the results and figures here")
     parser.add_argument("--train", action="store_true", help="add the accuracy of trained networks")
     group = parser.add_argument_group("geometry")
     group.add_argument("--no-geometry", action="store_true", help="with --train, skip this part")
@@ -26,32 +28,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--geometry-rungs", metavar="N", type=int, help="rungs of the pole ladder (default: 4)"
     )
-    _sweep.add_arguments(parser)
+    training = parser.add_argument_group("training, with --train")
+    _studies.add_arguments(training, _STUDIES)
+    _recipe.add_arguments(training)
 
 
 def run(args: argparse.Namespace) -> None:
-    if not args.train and (args.no_geometry or args.study or args.protocol):
-        raise InputError("--no-geometry, --study and --protocol need --train")
+    for name in "no_geometry", "study", "protocol", "set", "model", "seeds", "runs", "scheduler":
+        if getattr(args, name) and not args.train:
+            raise InputError(f"--{name.replace('_', '-')} needs --train")
     data = _data.load(args)
-    if args.out is not None:
-        args.out.mkdir(parents=True, exist_ok=True)  # an unusable folder should fail before the work
     if not args.no_geometry:
-        _geometry(args, data)
+        from ..comparison import compare
+
+        given = {
+            "num_frames": args.geometry_frames,
+            "reference": args.geometry_reference,
+            "n_rungs": args.geometry_rungs,
+        }
+        options = {name: value for name, value in given.items() if value is not None}
+        print(compare(data, args.out, progress=True, **options), flush=True)
     if args.train:
-        _sweep.run(args, data)
-
-
-def _geometry(args: argparse.Namespace, data: "MotionSet") -> None:
-    from ..comparison import compare
-
-    given = {
-        "num_frames": args.geometry_frames,
-        "reference": args.geometry_reference,
-        "n_rungs": args.geometry_rungs,
-    }
-    options = {name: value for name, value in given.items() if value is not None}
-    result = compare(data, progress=True, **options)
-    print(result, flush=True)
+        _studies.run(args, data)
     if args.out is not None:
-        result.save(args.out)
-        print(f"\nWrote results.json and figures to {args.out}", flush=True)
+        print(f"\nWrote the results to {args.out}")

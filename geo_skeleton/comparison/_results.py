@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._tables import TextTable
-from ..io import StrPath, check_outputs, write_output
+from ..io import StrPath, check_outputs, set_aside_results, write_output
 
 LOG_MAP, LADDER = "log map", "pole ladder"
 _VERSION = 1
@@ -122,6 +122,8 @@ class Comparison:
         from ._figures import figures
 
         drawn = figures(self.title, self.scores, self.pairs, self.ladder_errors)
+        check_folder(folder)
+        set_aside_results(Path(folder), {"name": self.name, "digest": self.digest})
         for path in reversed(check_folder(folder)):
             path.unlink()
         with write_output(Path(folder, "results.json")) as scratch:

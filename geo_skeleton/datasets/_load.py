@@ -1,6 +1,6 @@
 """Recognise a layout and hand it to its reader."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ def load(
     second_body: str | None = None,
     columns: str | None = None,
     joint_names: Sequence[str] | None = None,
+    reading: Mapping[str, Any] | None = None,
     progress: bool = False,
 ) -> MotionSet:
     """Load a folder or file, recognising its layout. With no path, the synthetic exercises.
@@ -48,6 +49,7 @@ def load(
         second_body: for NTU recordings of one actor, "zeros" (the default) or a "copy" of the actor.
         columns: the layout, such as "x,y,confidence", of tables that do not name their axes.
         joint_names: the joints to keep, in order, where files name theirs; by default, those that all see.
+        reading: the ``reading`` of another set or of a checkpoint, for options that apply and are not given.
         progress: show a bar on a terminal.
     """
     check_choice("ntu", ntu, (None, 60, 120))
@@ -64,7 +66,8 @@ def load(
         for option in [key for key, value in options.items() if value is not None and key not in accepted]:
             takers = [layout for layout, (*_, taken) in _LAYOUTS.items() if option in taken]
             raise InputError(f"the option {option} is only for {' or '.join(takers)}")
-        return {key: progress if key == "progress" else options[key] for key in accepted}
+        defaults = {**(reading or {}), "progress": progress}
+        return {key: options.get(key) or defaults.get(key) for key in accepted}
 
     if root is None:
         data = synthetic_exercises(**only())

@@ -8,6 +8,7 @@ from ._motion import MOTION_SUFFIXES, read_motion
 from ._outputs import check_outputs, discard_output, write_output
 from ._recording import Motion
 from ._records import Landmarks
+from ._results_folder import read_results, set_aside_results
 from ._table import Table, column_key, read_numbers, read_table, write_table
 from ._text import StrPath, quote, read_text, suffix_of, to_numbers
 
@@ -28,9 +29,11 @@ __all__ = [
     "read_landmarks",
     "read_motion",
     "read_numbers",
+    "read_results",
     "read_table",
     "read_text",
     "remove_partial_writes",
+    "set_aside_results",
     "stated_columns",
     "suffix_of",
     "to_numbers",

@@ -1,6 +1,8 @@
 """Layers for any torch model."""
 
+from ._alignment import Alignment
 from ._chain import tangent_features
+from ._conditioning import RootOffsets, Standardize
 from ._graph import (
     ChannelTopologyGraphConv,
     GraphBlock,
@@ -16,6 +18,7 @@ from ._tangent import LogMap, PreShapeProjection, Transport
 __all__ = [
     "DML_VARIANTS",
     "GTL_VARIANTS",
+    "Alignment",
     "ChannelTopologyGraphConv",
     "DistortionMinimization",
     "GeometricTransform",
@@ -24,7 +27,9 @@ __all__ = [
     "LogMap",
     "MultiScaleTemporalConv",
     "PreShapeProjection",
+    "RootOffsets",
     "SharedGraphConv",
+    "Standardize",
     "TemporalConv",
     "Transport",
     "skeleton_adjacency",

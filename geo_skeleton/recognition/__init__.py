@@ -1,42 +1,69 @@
 """Networks that recognise motions, the one loop that trains them, and how they are measured."""
 
-from .classifier import Classifier
-from .e2e_gnet import E2EGNet
-from .figures import consecutive_rotations, dml_effect, plot_dml_effect, plot_rotations
-from .gcn import STREAMS, GraphNetwork, to_stream
-from .gcn_metrics import ClassChange, compare_classes, ensemble_logits, hand_accuracy
-from .gcn_runs import VIEWS, CheckpointedRuns, view_logits
-from .loop import make_optimizers
-from .measures import (
+from ._studies import (
+    VIEWS,
+    ClassChange,
+    Estimate,
+    Outcome,
+    Prediction,
+    Report,
+    Selection,
+    Sweep,
+    Training,
+    compare_classes,
+    consecutive_rotations,
     correlation,
     cost,
     distance_metric,
+    dml_effect,
+    ensemble_logits,
     euclidean_distance,
+    evaluate,
+    hand_accuracy,
+    paired_test,
+    plot_dml_effect,
+    plot_rotations,
+    plot_steps,
+    predict,
+    run_studies,
     score_measures,
     separation_degree,
+    study,
+    train,
+    view_logits,
 )
-from .outcome import Estimate, Outcome, paired_test
-from .recipe import Architecture, Recipe, Task, default_recipe
-from .studies import RECOMMENDED, study
-from .sweeps import Selection, Sweep
-from .training import fit, prepare_inputs
+from ._training import (
+    RECOMMENDED,
+    Architecture,
+    Classifier,
+    Recipe,
+    Task,
+    default_recipe,
+    fit,
+    make_optimizers,
+    prepare_inputs,
+)
+from .e2e_gnet import E2EGNet
+from .gcn import STREAMS, GraphNetwork, to_stream
 
 __all__ = [
     "RECOMMENDED",
     "STREAMS",
     "VIEWS",
     "Architecture",
-    "CheckpointedRuns",
     "ClassChange",
     "Classifier",
     "E2EGNet",
     "Estimate",
     "GraphNetwork",
     "Outcome",
+    "Prediction",
     "Recipe",
+    "Report",
     "Selection",
     "Sweep",
     "Task",
+    "Training",
     "compare_classes",
     "consecutive_rotations",
     "correlation",
@@ -46,16 +73,21 @@ __all__ = [
     "dml_effect",
     "ensemble_logits",
     "euclidean_distance",
+    "evaluate",
     "fit",
     "hand_accuracy",
     "make_optimizers",
     "paired_test",
     "plot_dml_effect",
     "plot_rotations",
+    "plot_steps",
+    "predict",
     "prepare_inputs",
+    "run_studies",
     "score_measures",
     "separation_degree",
     "study",
     "to_stream",
+    "train",
     "view_logits",
 ]

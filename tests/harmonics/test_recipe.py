@@ -19,9 +19,10 @@ from geo_skeleton.recognition import (
     hand_accuracy,
     view_logits,
 )
-from geo_skeleton.recognition.gcn_recipe import CTR_GCN
+from geo_skeleton.recognition._training import adapter
 from tests.datasets.writers import write_fpha, write_ntu
 
+CTR_GCN = adapter("ctr-gcn")
 TINY = ["--set", "widths=[8]", "--set", "epochs=1", "--set", "num_frames=4"]
 
 

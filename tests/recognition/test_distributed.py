@@ -18,12 +18,12 @@ EACH_RANK = """
 import os, sys
 from geo_skeleton import cli, recognition
 
-def fit(*args, real=recognition.fit, **options):
-    classifier = real(*args, **options)
-    classifier.save(f"rank{os.environ['RANK']}.safetensors")
-    return classifier
+def train(*args, real=recognition.train, **options):
+    result = real(*args, **options)
+    result.classifier.save(f"rank{os.environ['RANK']}.safetensors")
+    return result
 
-recognition.fit = fit
+recognition.train = train
 sys.exit(cli.main())
 """
 
@@ -72,5 +72,5 @@ def test_a_sweep_gives_the_same_results_on_a_dask_cluster(motions, quick):
         joblib.parallel_config(backend="dask"),
     ):
         remote = run(-1)
-        assert all(client.run(lambda: "geo_skeleton.recognition.sweeps" in sys.modules).values())
+        assert all(client.run(lambda: "geo_skeleton.recognition._studies._workers" in sys.modules).values())
     np.testing.assert_array_equal(remote, run(1))

@@ -10,7 +10,6 @@ import geo_skeleton as gk
 from geo_skeleton.errors import InputError
 from geo_skeleton.nn import DML_VARIANTS, GTL_VARIANTS
 from geo_skeleton.recognition import E2EGNet, cost, fit
-from geo_skeleton.recognition.head import RectifiedPool, make_head
 
 T, K = 13, 6
 VARIANTS = [
@@ -20,6 +19,8 @@ VARIANTS = [
     {"tangent": None},
     {"tangent": "ladder", "dml": None},
     {"tangent": "transport", "space": "shape"},
+    {"tangent": "ladder", "summed": True, "standardize": True},
+    {"tangent": None, "space": "shape"},
     {"order": "log-first"},
     {"reference": 5},
     {"reference": "template", "input_norm": True, "differences": True, "head": "pooled"},
@@ -103,7 +104,10 @@ def test_rotations_are_still_rotations_after_training(motions, quick, gtl, manif
 
 @pytest.mark.parametrize(("kind", "frames"), [("clinical", 20), ("clinical", 23), ("action", 30)])
 def test_heads_equal_the_papers_layers_in_torch(kind, frames):
-    head, x = make_head(kind, frames, 7, 3, 0.5).eval(), (3 * torch.randn(5, frames, 7)).requires_grad_()
+    head, x = (
+        E2EGNet(frames, K, 3, head=kind).head.eval(),
+        (3 * torch.randn(5, frames, 3 * K)).requires_grad_(),
+    )
     h = functional.conv1d(x.mT, head[0].weight, head[0].bias, stride=2).relu()
     if kind == "action":
         h = functional.conv1d(h, head[2].weight[..., None], head[2].bias, stride=2).relu()
@@ -114,19 +118,43 @@ def test_heads_equal_the_papers_layers_in_torch(kind, frames):
     assert head(x.detach().index_fill(1, torch.tensor([2]), torch.nan)).isnan().all()
 
 
-@pytest.mark.parametrize("rate", [0.2, 0.5])
-def test_compiled_dropout_drops_independently_at_its_rate(rate):
-    x = torch.tensor([2.0, 1.0]).repeat(200)[None, :, None].repeat(8, 1, 64).requires_grad_()
-    pool = RectifiedPool(rate)
-    out = pool(x)
-    values = (out.detach() * (1 - rate)).round()
-    for value, share in (2, 1 - rate), (1, rate * (1 - rate)), (0, rate**2):
-        assert (values == value).float().mean() == pytest.approx(share, abs=0.01)
-    for axis in range(3):
-        assert torch.corrcoef(torch.stack([values, values.roll(1, axis)]).flatten(1))[0, 1].abs() < 0.02
-    assert not torch.equal(out, pool(x))
-    (gradient,) = torch.autograd.grad(out.sum(), x)
-    torch.testing.assert_close((gradient * x).unflatten(1, (-1, 2)).sum(2), out)
+@pytest.mark.parametrize("head", ["clinical", "action", "pooled"])
+def test_hessian_vector_products_are_right_in_float32(head):
+    single, x = sensitive(E2EGNet(T, K, 3, head=head)), motion(4, T)
+    direction = torch.randn_like(x)
+
+    def product(network, x):
+        return torch.autograd.functional.hvp(lambda x: network(x).logsumexp(1).sum(), x, direction.to(x))[1]
+
+    exact = product(copy.deepcopy(single).double(), x.double())
+    assert (product(single, x) - exact).norm() < 1e-4 * exact.norm()
+
+
+@pytest.mark.parametrize("space", ["pre-shape", "shape"])
+def test_summed_steps_of_a_geodesic_are_its_log_map(space):
+    ends = motion(2).double()
+    x = gk.KendallShapeSpace(K, 3).geodesic(torch.linspace(0, 1, T).double(), *ends)[None]
+    options = {"gtl": None, "dml": None, "space": space}
+    summed = E2EGNet(T, K, 3, tangent="transport", summed=True, **options).double()
+    torch.testing.assert_close(summed.features(x), E2EGNet(T, K, 3, **options).double().features(x))
+
+
+def test_the_baseline_in_shape_space_ignores_each_later_frames_rotation():
+    network, x = E2EGNet(T, K, 3, gtl=None, tangent=None, dml=None, space="shape"), motion(2, T)
+    turned = torch.cat([x[:, :1], x[:, 1:] @ gk.SpecialOrthogonal(3).random(2, T - 1, 3, 3)], 1)
+    torch.testing.assert_close(network.features(turned), network.features(x))
+    torch.testing.assert_close(network.features(x).square().sum((-2, -1)), torch.ones(2, 1, T))
+
+
+@pytest.mark.parametrize("input_norm", [False, True])
+def test_a_standardised_network_ignores_the_unit_of_its_features(input_norm):
+    x, logits = motion(6, T), []
+    for gain in 1, 1e-4:
+        torch.manual_seed(0)
+        network = E2EGNet(T, K, 3, tangent="ladder", standardize=True, input_norm=input_norm, gain=gain)
+        network.calibrate(x)
+        logits.append(network(x))
+    torch.testing.assert_close(*logits)
 
 
 def test_size_and_work_of_the_clinical_network():

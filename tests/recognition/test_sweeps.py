@@ -5,14 +5,15 @@ import pytest
 from scipy import stats
 
 from geo_skeleton import datasets, recognition
-from geo_skeleton.recognition import Estimate, Outcome, Sweep, paired_test, study, sweeps
+from geo_skeleton.recognition import Estimate, Outcome, Sweep, paired_test, study
+from geo_skeleton.recognition._studies import _workers
 
 
 @pytest.fixture
 def trained(monkeypatch):
     """The runs that were really made."""
-    runs, real = [], sweeps._train_and_test
-    monkeypatch.setattr(sweeps, "_train_and_test", lambda *args: runs.append(args[1]) or real(*args))
+    runs, real = [], _workers.train_and_test
+    monkeypatch.setattr(_workers, "train_and_test", lambda job: runs.append(job) or real(job))
     return runs
 
 
@@ -20,7 +21,7 @@ def test_finished_runs_are_kept_and_shared(motions, quick, tmp_path, trained):
     def run(data, recipes):
         return Sweep(data, datasets.splits(data)[:2], folder=tmp_path, n_jobs=1).run(recipes, [0, 1])
 
-    first = run(motions, {"a": quick, "same": quick.with_settings(dml="global-homogeneous")})["a"]
+    first = run(motions, {"a": quick, "same": quick.with_settings(dml="global-inhomogeneous")})["a"]
     assert len(trained) == 4
     lost, damaged, *_ = tmp_path.glob("*.json")
     lost.unlink()
@@ -34,7 +35,7 @@ def test_finished_runs_are_kept_and_shared(motions, quick, tmp_path, trained):
 def test_splits_start_apart_and_recipes_start_alike(motions, quick, trained):
     splits = datasets.splits(motions)[:2]
     found = Sweep(motions, splits, n_jobs=1).run({"a": quick, "b": quick.with_settings(dml=None)}, [0, 1])
-    assert [run.seed for run in trained] == [0, 1, 0, 1, 2, 3, 2, 3]
+    assert [job.run.origin["seed"] for job in trained] == [0, 1, 0, 1, 2, 3, 2, 3]
     alone = recognition.fit(motions, quick, splits[1], seed=3)
     logits = alone.logits([motions.sequences[row] for row in splits[1].test])
     np.testing.assert_allclose(found["a"].logits[1][1], logits, atol=1e-5)
@@ -49,10 +50,10 @@ def test_selection_reads_only_training_subjects(motions, quick, trained):
     selection = Sweep(motions, [split], n_jobs=1).select(candidates, [0])
     assert selection.choices == {split.name: "learns"}
     *validation, final = trained
-    assert final.recipe == candidates["learns"]
-    for run in validation:
-        assert sorted([*run.split.train, *run.split.test]) == sorted(split.train)
-        assert not set(motions.subjects[run.split.train]) & set(motions.subjects[run.split.test])
+    assert final.run.recipe == candidates["learns"]
+    for job in validation:
+        assert sorted([*job.examples.rows, *job.test]) == sorted(split.train)
+        assert not set(motions.subjects[job.examples.rows]) & set(motions.subjects[job.test])
 
 
 @pytest.mark.parametrize(

@@ -73,12 +73,12 @@ def test_a_checkpoint_of_another_run_is_kept(motions, quick, tmp_path):
 def test_files_that_are_not_checkpoints_are_refused(motions, quick, tmp_path):
     path = tmp_path / "model.safetensors"
     fit(motions, quick).save(path)
-    future = safetensors.torch.save({}, {"geo-skeleton-checkpoint": json.dumps({"version": 2})})
+    future = safetensors.torch.save({}, {"geo-skeleton-checkpoint": json.dumps({"version": 3})})
     for content, cause in [
         (path.read_bytes()[:-9], ""),
         (b"", ""),
         (pickle.dumps({}), ""),
-        (future, "format 2"),
+        (future, "format 3"),
     ]:
         path.write_bytes(content)
         with pytest.raises(InputError, match=f"not a usable.*{cause}"):

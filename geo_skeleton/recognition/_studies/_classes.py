@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..datasets import NTU_HAND_ACTIONS
-from ..errors import InputError, check_choice
+from ...datasets import NTU_HAND_ACTIONS
+from ...errors import InputError, check_choice
 
 _WEIGHTS = {"joint": 0.6, "bone": 0.6, "joint-motion": 0.4, "bone-motion": 0.4}
 

@@ -1,31 +1,27 @@
-"""What to train, on what, and the hooks by which a network joins the one training loop."""
+"""What to train, and on what."""
 
+import hashlib
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from ..datasets import MotionSet, Skeleton
-from ..errors import InputError
+from ...datasets import MotionSet, Skeleton
+from ...errors import InputError, check_choice
 
-#: Model names, each with the module of this package and the attribute that holds its `Architecture`.
-MODELS = {
-    "e2e-gnet": ("e2e_gnet", "ARCHITECTURE"),
-    "ctr-gcn": ("gcn_recipe", "CTR_GCN"),
-    "gcn": ("gcn_recipe", "BASELINE"),
-}
-#: The one model that is a scikit-learn estimator and not a network.
-TRAJECTORY = "trajectory"
+
+def digest(*parts: Any) -> str:
+    """A short name for JSON-like values and arrays."""
+    text = json.dumps(parts, sort_keys=True, default=lambda array: array.tolist())
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A model, its keyword arguments and how it is trained. Every value can be written as JSON."""
+    """A model, its keyword arguments and how it is trained. `default_recipe` makes one."""
 
     model: str = "e2e-gnet"
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -48,6 +44,10 @@ class Recipe:
     cosine: bool = False
     #: Largest random turn of a training sample about each axis, in radians.
     rotation: float = 0.0
+    #: The `Architecture` of a model of your own. Being code, it is never stored.
+    architecture: Any = field(default=None, compare=False, repr=False)
+    #: The settings that are not defaults, or None for all. A resumed run takes the rest from its checkpoint.
+    stated: Sequence[str] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for name, least in ("num_frames", 2), ("epochs", 1), ("batch_size", 1), ("warmup_epochs", 0):
@@ -59,8 +59,7 @@ class Recipe:
             self._require(name, (bool,), "true or false", 0)
         if self.label_smoothing >= 1:
             raise InputError(f"label_smoothing must be below 1, not {self.label_smoothing}")
-        if self.optimizer not in ("adam", "sgd"):
-            raise InputError(f"optimizer must be adam or sgd, not {self.optimizer!r}")
+        check_choice("optimizer", self.optimizer, ("adam", "sgd"))
         steps = self.decay_epochs if isinstance(self.decay_epochs, list | tuple) else [self.decay_epochs]
         if not all(isinstance(step, int) for step in steps):
             raise InputError(f"decay_epochs must be whole numbers, not {self.decay_epochs!r}")
@@ -71,10 +70,15 @@ class Recipe:
         if type(value) not in kinds or not least <= value < math.inf:
             raise InputError(f"{name} must be {what}, not {value!r}")
 
+    def as_dict(self) -> dict[str, Any]:
+        """The fields that are stored, as JSON values."""
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.compare}
+
     def with_settings(self, **settings: Any) -> "Recipe":
         """A copy with these changes. A name that is not a field is an option of the model."""
-        own = {item.name: settings.pop(item.name) for item in fields(self) if item.name in settings}
-        return replace(self, **{"options": {**self.options, **settings}, **own})
+        stated = None if self.stated is None else tuple(dict.fromkeys([*self.stated, *settings]))
+        own = {name: settings.pop(name) for name in self.as_dict() if name in settings}
+        return replace(self, **{"options": {**self.options, **settings}, **own, "stated": stated})
 
     def rate(self, epoch: int) -> float:
         """The learning rate of an epoch, counted from 0."""
@@ -104,44 +108,11 @@ class Task:
         return cls(bodies, joints, dim, tuple(data.class_names), data.skeleton, data.reading)
 
 
-class Architecture:
-    """The hooks of one kind of network. Name an instance in `MODELS` to train it by the commands."""
+class Examples(NamedTuple):
+    """A training set as plain arrays, which are cheap to send to a worker."""
 
-    def recipe(self, data: MotionSet) -> Recipe:
-        """The default recipe for this data set."""
-        raise NotImplementedError
-
-    def build(self, recipe: Recipe, task: Task) -> nn.Module:
-        """A new network, from ``recipe.options``, that maps a batch to logits."""
-        raise NotImplementedError
-
-    def inputs(self, data: MotionSet, recipe: Recipe) -> Any:
-        """Work done once for a data set: anything that gives an `item` for an index."""
-        return data.sequences
-
-    def item(self, sequence: np.ndarray, recipe: Recipe) -> np.ndarray:
-        """What `inputs` would hold for one raw ``(T, M, k, m)`` sequence."""
-        return sequence
-
-    def batch(self, items: Sequence[np.ndarray], recipe: Recipe, generator: torch.Generator | None) -> Tensor:
-        """The network's input, from a list of items.
-
-        ``generator`` drives the augmentation in training, and is None otherwise.
-        """
-        raise NotImplementedError
-
-    def initialise(self, network: nn.Module, batch: Tensor) -> None:
-        """Set whatever depends on the data, from a batch of training sequences, before the first step."""
-
-
-def architecture(model: str) -> Architecture:
-    if model not in MODELS:
-        raise InputError(f"unknown model {model!r}: choose from {', '.join([*MODELS, TRAJECTORY])}")
-    module, name = MODELS[model]
-    return getattr(import_module(f".{module}", __package__), name)
-
-
-def default_recipe(data: MotionSet, model: str = "e2e-gnet", **settings: Any) -> Recipe:
-    """The model's recipe for this data set, changed by ``settings`` as in `Recipe.with_settings`."""
-    recipe = Recipe(TRAJECTORY) if model == TRAJECTORY else architecture(model).recipe(data)
-    return recipe.with_settings(**settings)
+    #: What `prepare_inputs` gave, or anything else that has those items at ``rows``.
+    inputs: Any
+    labels: np.ndarray
+    subjects: np.ndarray
+    rows: np.ndarray

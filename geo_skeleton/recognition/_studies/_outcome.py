@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..datasets import MotionSet, Split
+from ...datasets import MotionSet, Split
 
 
 class Estimate(NamedTuple):
@@ -65,6 +65,11 @@ class Outcome:
 
     def by_subject(self) -> dict[Any, float]:
         return _over_seeds(_means(self._hits(), self.data.subjects[self.rows].tolist()))
+
+    @property
+    def subject_accuracy(self) -> Estimate:
+        """The mean over test subjects, with its interval."""
+        return Estimate.of(list(self.by_subject().values()))
 
     def _hits(self) -> np.ndarray:
         return (

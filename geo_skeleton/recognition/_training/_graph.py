@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
-from ..datasets import MotionSet, has_shape, resample
-from ..errors import InputError
-from .gcn import GraphNetwork
-from .recipe import Architecture, Recipe, Task
+from ...datasets import MotionSet, has_shape, resample
+from ...errors import InputError
+from ..gcn import GraphNetwork
+from ._architecture import Architecture, turned
+from ._recipe import Recipe, Task
 
 
 def _crop(sequence: np.ndarray, num_frames: int, generator: torch.Generator | None) -> np.ndarray:
@@ -62,7 +62,7 @@ class _Centred(Sequence):
 
 
 @dataclass(frozen=True)
-class _GraphHooks(Architecture):
+class GraphArchitecture(Architecture):
     """``recipe.options`` are the arguments of `GraphNetwork`, and ``crop``."""
 
     units: str
@@ -110,12 +110,8 @@ class _GraphHooks(Architecture):
     def batch(self, items: Sequence[np.ndarray], recipe: Recipe, generator: torch.Generator | None) -> Tensor:
         if recipe.options.get("crop", True):
             items = [_crop(item, recipe.num_frames, generator) for item in items]
-        x = torch.stack([_resize(item, recipe.num_frames) for item in items])
-        if generator is None or not recipe.rotation:
-            return x
-        angles = recipe.rotation * (2 * torch.rand(len(x), 3, generator=generator) - 1)
-        turns = torch.from_numpy(Rotation.from_euler("xyz", angles.numpy()).as_matrix()).to(x.dtype)
-        return (x.flatten(1, -2) @ turns.mT).view(x.shape)
+        return turned(torch.stack([_resize(item, recipe.num_frames) for item in items]), recipe, generator)
 
-
-CTR_GCN, BASELINE = _GraphHooks("ctr"), _GraphHooks("baseline")
+    def idle(self, recipe: Recipe) -> set[str]:
+        unused = set() if recipe.options.get("features") else {"joints", "max_degree", "polar_axis"}
+        return super().idle(recipe) | unused | (set() if self.units == "ctr" else {"min_reduced"})

@@ -1,7 +1,8 @@
 """The training loop of every network: seeded, shuffled, resumable, and data-parallel under ``torchrun``."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import geoopt
@@ -10,15 +11,9 @@ import torch
 from torch import Tensor, distributed, nn
 from tqdm import tqdm
 
-from ..errors import InputError
-from .recipe import Recipe, architecture
-
-
-def ranks() -> tuple[int, int]:
-    """This process's rank, and the number of ranks."""
-    if distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
-    return 0, 1
+from ...errors import InputError
+from ._ranks import ranks
+from ._recipe import Examples, Recipe
 
 
 def make_optimizers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
@@ -30,7 +25,7 @@ def make_optimizers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Opti
     if recipe.optimizer == "sgd":
         kinds = torch.optim.SGD, geoopt.optim.RiemannianSGD
         shared |= {"momentum": recipe.momentum, "nesterov": recipe.momentum > 0}
-    optimizers = [kinds[0](flat, weight_decay=recipe.weight_decay, fused=True, **shared)]
+    optimizers = [kinds[0](flat, weight_decay=recipe.weight_decay, fused=True, **shared)] if flat else []
     return [*optimizers, kinds[1](curved, **shared)] if curved else optimizers
 
 
@@ -38,20 +33,19 @@ def train_epochs(
     network: nn.Module,
     optimizers: Sequence[torch.optim.Optimizer],
     recipe: Recipe,
-    inputs: Any,
-    labels: np.ndarray,
-    rows: np.ndarray,
+    examples: Examples,
+    make_batch: Callable[..., Tensor],
     *,
-    seed: int = 0,
-    done: int = 0,
-    progress: bool = False,
+    seed: int,
+    done: int,
+    progress: bool,
 ) -> Iterator[float]:
-    """Train on ``inputs[row]`` for ``row`` in ``rows``, and yield the mean loss after each epoch.
+    """Train on the examples, and yield the mean loss after each epoch.
 
     An epoch's randomness depends only on ``seed`` and its number, so a run that resumes after ``done``
     epochs ends as an unbroken one does. It reseeds torch's global generator, which dropout draws from.
     """
-    hooks = architecture(recipe.model)
+    inputs, labels, _, rows = examples
     device = next(network.parameters()).device
     rank, world = ranks()
     model = nn.parallel.DistributedDataParallel(network) if world > 1 else network
@@ -65,7 +59,7 @@ def train_epochs(
         for epoch in range(done, recipe.epochs):
             order = np.random.default_rng([seed, epoch]).permutation(rows)
             dropout, augment = np.random.SeedSequence([seed, epoch, rank + 1]).generate_state(2).tolist()
-            seed_torch(dropout, device)
+            _seed(dropout, device)
             generator = torch.Generator().manual_seed(augment)
             for optimizer in optimizers:
                 for group in optimizer.param_groups:
@@ -78,7 +72,7 @@ def train_epochs(
                 # DDP averages over ranks. A rank left with nothing still joins in, with no weight.
                 weight = world * len(share) / len(joined)
                 share = share if len(share) else joined[:1]
-                batch = hooks.batch([inputs[row] for row in share], recipe, generator).to(device)
+                batch = make_batch([inputs[row] for row in share], recipe, generator).to(device)
                 target = torch.as_tensor(labels[share], dtype=torch.long, device=device)
                 loss = nn.functional.cross_entropy(
                     model(batch), target, label_smoothing=recipe.label_smoothing
@@ -98,7 +92,16 @@ def train_epochs(
             yield mean
 
 
-def seed_torch(seed: int, device: torch.device) -> None:
+@contextmanager
+def seeded(seed: int, device: str | torch.device = "cpu") -> Iterator[None]:
+    """Inside, torch's global generator starts from ``seed``. Afterwards it is as it was."""
+    device = torch.device(device)
+    with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+        _seed(seed, device)
+        yield
+
+
+def _seed(seed: int, device: torch.device) -> None:
     # torch.manual_seed would also queue a call, with a stack trace, for every kind of accelerator.
     if device.type == "cpu":
         torch.default_generator.manual_seed(seed)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 from torch import Tensor, nn
 
-from ..errors import InputError
-from .outcome import Outcome
+from ...errors import InputError
+from ._outcome import Outcome
 
 
 def _scores(x: ArrayLike, y: ArrayLike, *, paired: bool) -> tuple[np.ndarray, np.ndarray]:
