@@ -1,4 +1,5 @@
 import csv
+import json
 
 import numpy as np
 import pytest
@@ -158,6 +159,30 @@ def test_table_1_on_a_generated_fpha_folder(tmp_path, capsys):
     assert len(table(tmp_path / "ensemble-fpha-official.csv")) == 4
     rows = table(tmp_path / "rotation-fpha-official.csv")
     assert [row["Input"] for row in rows] == ["plain", "LSHR", "power spectrum"]
+
+
+@pytest.mark.parametrize("name", ["fpha", "ntu"])
+def test_tables_3_and_6_to_11_on_generated_folders(name, tmp_path):
+    if name == "fpha":
+        folder, suffix = write_fpha(tmp_path / name, 1), "fpha-official"
+    else:
+        folder = write_ntu(tmp_path / name, setups=(1, 18), cameras=(1,), actions=(1, 50), frames=12)
+        suffix = "ntu120-xset"
+    counts = {"random": 7, "formats": 16, "seeds": 3, "angles": 8, "hands": 4, "paired": 6}
+    options = [f"--out={tmp_path}", f"--protocol={suffix.partition('-')[2]}", "--seeds=1", "--jobs=1", *TINY]
+    assert main(["harmonics", str(folder), *options, *(f"--study={study}" for study in counts)]) == 0
+    tables = {study: table(tmp_path / f"{study}-{suffix}.csv") for study in counts}
+    assert {study: len(rows) for study, rows in tables.items()} == counts
+    assert all(("hands" in row["LSHR"]) == (name == "ntu") for row in tables["hands"])
+    sizes = {row["Input"]: row["Parameters"] for row in tables["random"]}
+    for pair in json.loads((tmp_path / "accuracy.json").read_text())["studies"].popitem()[1]["differences"]:
+        assert pair.endswith("CTR-GCN, plain")
+    assert (
+        sizes["random"]
+        == sizes["LSHR"]
+        != sizes["LSHR, real and imaginary"]
+        == sizes["random, twice as wide"]
+    )
 
 
 def test_table_4_on_a_generated_ntu_120_folder(tmp_path):

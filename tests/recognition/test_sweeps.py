@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -30,6 +31,10 @@ def test_finished_runs_are_kept_and_shared(motions, quick, tmp_path, trained):
     assert len(trained) == 6
     run(replace(motions, labels=motions.labels[::-1]), {"a": quick})
     assert len(trained) == 10
+    record = json.loads(damaged.read_text())
+    record["logits"][0][0] += 1
+    damaged.write_text(json.dumps(record))
+    np.testing.assert_array_equal(run(motions, {"b": quick})["b"].logits, first.logits)
 
 
 def test_splits_start_apart_and_recipes_start_alike(motions, quick, trained):

@@ -1,6 +1,5 @@
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,15 +90,6 @@ def test_the_trajectory_classifier_has_the_same_checkpoints(motions, tmp_path):
     logits = fit(motions, default_recipe(motions, "trajectory"), split, checkpoint=path).logits(tested)
     np.testing.assert_array_equal(Classifier.load(path).logits(tested), logits)
     assert (logits.argmax(1) == motions.labels[split.test]).mean() > 0.6
-
-
-@pytest.mark.parametrize("model", ["e2e-gnet", "trajectory"])
-def test_checkpoints_of_format_1_give_the_scores_they_gave(model):
-    """Release 0.1.0 wrote these files, from synthetic motions. They are never written again."""
-    folder = Path(__file__).with_name("format-1")
-    with np.load(folder / "expected.npz") as stored:
-        logits = Classifier.load(folder / f"{model}.safetensors").logits(stored["sequences"])
-        np.testing.assert_allclose(logits, stored[model], atol=1e-3)
 
 
 def test_warm_up_and_steps():

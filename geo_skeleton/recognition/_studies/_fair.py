@@ -61,6 +61,7 @@ def _nested(sweep: Sweep, recipes: Mapping[str, Recipe], seeds: Sequence[int]) -
     """Each arm chooses from the grid inside each fold, and is then tested once."""
     # A fold's exercises hold out different subjects. Without exercises, one quarter would be too few.
     every_quarter = sweep.data.groups is None
+    sweep.validate(recipes, every_quarter=every_quarter)  # at once, under one progress bar
     selections = {
         arm: sweep.select({p: recipes[f"{arm}: {p}"] for p in _GRID}, seeds, every_quarter=every_quarter)
         for arm in dict.fromkeys(name.partition(": ")[0] for name in recipes)

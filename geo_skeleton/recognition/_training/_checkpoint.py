@@ -62,7 +62,7 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     return header, tensors | header["counters"]
 
 
-def _plausible(tensors: Mapping[str, Tensor]) -> bool:
+def _plausible(tensors: dict[str, Tensor]) -> bool:
     """With no checksum, look for what training cannot produce. ``tensors`` are in the file's order."""
     if not all((tensor.double().abs() < 1e30).all() for tensor in tensors.values()):
         return False

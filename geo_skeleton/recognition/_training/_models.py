@@ -35,8 +35,6 @@ def adapter(model: Model | Recipe) -> Adapter:
         return _MODELS[model]
     if isinstance(model, nn.Module):
         raise InputError(f"each run makes a new network, so give the class {type(model).__name__} itself")
-    if isinstance(model, type) and issubclass(model, Architecture):
-        return model()
     return model if isinstance(model, Architecture) else ModuleArchitecture(model)
 
 
