@@ -90,7 +90,7 @@ def _morphomatics_operations(kind: str, k: int, m: int) -> dict[str, Callable]:
         "proju": space.proj,
         "vertical": space.vertical,
         "inner": space.metric.inner,
-        "expmap": space.connec.exp,
+        "expmap": lambda x, u: space.connec.exp(x, space.proj(x, u)),
         "logmap": space.connec.log,
         "dist": space.metric.dist,
         "dist2": space.metric.squared_dist,

@@ -228,3 +228,43 @@ def test_torch_compile_agrees():
     eager, compiled = local_harmonics(x), torch.compile(local_harmonics, backend="aot_eager")(x)
     close(compiled, eager)
     close(*(torch.autograd.grad(y.sum(), x) for y in (compiled, eager)))
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf])
+@each_feature
+def test_both_paths_agree_on_a_bad_joint(feature, value, monkeypatch):
+    x = normal(3, 4, 3)
+    x[0, 1, 0] = x[1, 1, 1] = x[2, 1, 2] = value
+    compiled = feature(x)
+    monkeypatch.setattr(Fused, "launch", lambda *_: None)
+    torch.testing.assert_close(compiled, feature(x), equal_nan=True)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@each_feature
+def test_autocast_changes_nothing(feature, compiled, monkeypatch):
+    if not compiled:
+        monkeypatch.setattr(Fused, "launch", lambda *_: None)
+    x = normal(2, 4, 3).float()
+    expected = feature(x)
+    with torch.autocast("cpu"):
+        torch.testing.assert_close(feature(x), expected, rtol=0, atol=0)
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit.trace")
+@each_feature
+def test_a_trace_is_right_on_other_data(feature):
+    traced, x = torch.jit.trace(lambda x: feature(x), normal(2, 4, 3)), normal(3, 5, 3, seed=1)
+    x[0, 0], x[1, 1] = torch.nan, x[1, 0]
+    torch.testing.assert_close(traced(x), feature(x), equal_nan=True)
+
+
+@pytest.mark.parametrize("scale", [1e-10, 1, 1e10])
+@each_feature
+def test_second_derivatives_in_float32(feature, scale):
+    def product(x):
+        return torch.autograd.functional.vhp(lambda x: feature(x).sum(), x, normal(5, 3, seed=1).to(x))[1]
+
+    x = (scale * normal(5, 3)).float()
+    expected = product(x.double())
+    assert (product(x) - expected).norm() <= 1e-5 * expected.norm() + 1e-30

@@ -127,7 +127,7 @@ def _address(x: Tensor, span: int, itemsize: int) -> int:
     storage, start = x.untyped_storage(), x.storage_offset() * itemsize
     if storage.nbytes() < start + span and span:
         raise RuntimeError(f"the storage of a tensor of shape {tuple(x.shape)} was freed or shrunk")
-    return storage.data_ptr() + start
+    return storage.data_ptr() + start  # type: ignore[return-value]
 
 
 def _copy(x: Tensor) -> Tensor:

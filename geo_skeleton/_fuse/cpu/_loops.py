@@ -14,16 +14,17 @@ def loop_kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     from numba.core.compiler_lock import global_compiler_lock
 
     finish_before_forks(global_compiler_lock)
+    folder = str(cache_folder("loops").absolute())
+    ours = {"CACHE_DIR": folder, "CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
 
     def decorate(function: Callable[..., Any]) -> Any:
         kernel = njit(nogil=True, **options)(function)
         # Numba reads these settings here only, so other code keeps its own.
-        theirs = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
-        config.CACHE_DIR = str(cache_folder("loops").absolute())
-        config.CACHE_LOCATOR_CLASSES = "UserProvidedCacheLocator"
+        theirs = {name: getattr(config, name) for name in ours}
+        vars(config).update(ours)
         with suppress(RuntimeError):  # the folder cannot be written
             kernel.enable_caching()
-        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = theirs
+        vars(config).update(theirs)
         return kernel
 
     return decorate

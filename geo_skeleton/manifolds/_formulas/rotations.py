@@ -28,9 +28,9 @@ def _determinant(a: Tensor) -> Tensor:
 
 
 def _proper(x: Tensor) -> Tensor:
-    """NaN in place of a reflection or a singular matrix, for which no method has an answer."""
+    """NaN in place of a reflection, or of a singular or infinite matrix."""
     determinant = _determinant(x.detach())
-    return x * torch.where(determinant > 0, torch.ones_like(determinant), math.nan)
+    return x * torch.where(determinant > 0, 1 + 0 * determinant, math.nan)
 
 
 def _generator(x: Tensor, u: Tensor) -> Tensor:

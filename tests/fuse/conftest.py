@@ -1,0 +1,1 @@
+from ..manifolds.conftest import route, seeded  # noqa: F401
