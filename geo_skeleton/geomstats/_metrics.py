@@ -25,17 +25,11 @@ class _LandmarkMetric(RiemannianMetric):
         self, tangent_vec_a: Array, tangent_vec_b: Array, base_point: Array | None = None
     ) -> Array:
         if base_point is None:
-            return call(lambda u, v: self._manifold.inner(u, u, v), tangent_vec_a, tangent_vec_b)
-        return call(self._inner, base_point, tangent_vec_a, tangent_vec_b)
-
-    def _inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
-        return self._manifold.inner(x, u, v)
-
-    def _exp(self, x: Tensor, v: Tensor) -> Tensor:
-        return self._manifold.expmap(x, self._manifold.proju(x, v))
+            return call(lambda u, v: (u * v).sum((-2, -1)), tangent_vec_a, tangent_vec_b)
+        return call(self._manifold.inner, base_point, tangent_vec_a, tangent_vec_b)
 
     def exp(self, tangent_vec: Array, base_point: Array) -> Array:
-        return call(self._exp, base_point, tangent_vec)
+        return call(self._manifold.expmap, base_point, tangent_vec)
 
     def log(self, point: Array, base_point: Array) -> Array:
         return call(self._manifold.logmap, base_point, point)
@@ -76,17 +70,14 @@ class _LandmarkMetric(RiemannianMetric):
         """A function from times ``(T,)`` to points ``(..., T, k, m)``."""
         if (end_point is None) == (initial_tangent_vec is None):
             raise ValueError("give either end_point or initial_tangent_vec")
-        if end_point is None:
-            velocity = self._space.to_tangent(initial_tangent_vec, initial_point)
-        else:
-            velocity = self.log(end_point, initial_point)
+        velocity = initial_tangent_vec if end_point is None else self.log(end_point, initial_point)
 
         def path(t: Array) -> Array:
-            def shoot(x: Tensor, v: Tensor) -> Tensor:
+            def follow(x: Tensor, v: Tensor) -> Tensor:
                 times = torch.as_tensor(t, dtype=v.dtype, device=v.device).reshape(-1, 1, 1)
                 return self._manifold.expmap(x.unsqueeze(-3), times * v.unsqueeze(-3))
 
-            return call(shoot, initial_point, velocity)
+            return call(follow, initial_point, velocity)
 
         return path
 
@@ -98,16 +89,16 @@ class _LandmarkMetric(RiemannianMetric):
         end_point: Array | None = None,
     ) -> Array:
         """Exact transport to ``exp(direction, base_point)``, however far that is, or else to `end_point`."""
-        space = self._manifold
         if direction is not None:
             return call(self._follow, base_point, direction, tangent_vec)
         if end_point is None:
             raise ValueError("give a direction or an end_point to transport along")
-        return call(lambda x, y, v: space.transp(x, y, space.proju(x, v)), base_point, end_point, tangent_vec)
+        return call(self._manifold.transp, base_point, end_point, tangent_vec)
 
     def _follow(self, x: Tensor, direction: Tensor, v: Tensor) -> Tensor:
-        space = self._manifold
-        parts = torch.broadcast_tensors(x, space.proju(x, direction), space.proju(x, v))
+        if torch.jit.is_tracing():
+            raise RuntimeError("transport along a direction cannot be traced: its steps depend on the data")
+        parts = torch.broadcast_tensors(x, self._manifold.proju(x, direction), v)
         x, direction, v = (part.reshape(-1, *x.shape[-2:]) for part in parts)
         return self._in_pieces(x, direction, v[None], _HALVINGS)[0].reshape(parts[0].shape)
 
@@ -157,17 +148,13 @@ class _LandmarkMetric(RiemannianMetric):
             ladder["trajectory"] = drawn["trajectory"]
         return ladder
 
-    def _at(self, method: Callable[..., Tensor], base_point: Array, *vectors: Array) -> Array:
-        project = self._manifold.proju
-        return call(lambda x, *rest: method(x, *(project(x, v) for v in rest)), base_point, *vectors)
-
     def curvature(
         self, tangent_vec_a: Array, tangent_vec_b: Array, tangent_vec_c: Array, base_point: Array
     ) -> Array:
-        return self._at(self._manifold.curvature, base_point, tangent_vec_a, tangent_vec_b, tangent_vec_c)
+        return call(self._manifold.curvature, base_point, tangent_vec_a, tangent_vec_b, tangent_vec_c)
 
     def sectional_curvature(self, tangent_vec_a: Array, tangent_vec_b: Array, base_point: Array) -> Array:
-        return self._at(self._manifold.sectional_curvature, base_point, tangent_vec_a, tangent_vec_b)
+        return call(self._manifold.sectional_curvature, base_point, tangent_vec_a, tangent_vec_b)
 
     def _constant(self, value: float, base_point: Array | None) -> Array:
         if base_point is None:
@@ -184,16 +171,6 @@ class PreShapeMetric(_LandmarkMetric):
 
 class KendallShapeMetric(_LandmarkMetric):
     """The quotient metric. As in geomstats, the vertical part of a vector counts for nothing."""
-
-    def _inner(self, x: Tensor, u: Tensor, v: Tensor) -> Tensor:
-        space = self._manifold
-        return space.inner(x, space.proju(x, u), space.proju(x, v))
-
-    def squared_norm(self, vector: Array, base_point: Array | None = None) -> Array:
-        if base_point is None:
-            return super().squared_norm(vector)
-        space = self._manifold
-        return call(lambda x, v: space.inner(x, space.proju(x, v)), base_point, vector)
 
     def injectivity_radius(self, base_point: Array | None = None) -> Array:
         if self._space.ambient_dim != 2:

@@ -73,8 +73,8 @@ class KendallShapeSpace(_LandmarkSpace):
     _geometry = Geometry(
         projx=sphere.projx,
         proju=kendall.proju,
-        inner=sphere.inner,
-        norm=sphere.norm,
+        inner=kendall.inner,
+        norm=kendall.norm,
         retr=kendall.retr,
         expmap=kendall.expmap,
         logmap=kendall.logmap,

@@ -183,6 +183,39 @@ def test_results_that_geomstats_gets_wrong():
     assert gs.all(gs.linalg.det(gs.einsum("nki,nkj->nij", others, space.align(others, planar))) > 0)
 
 
+def test_a_vector_stands_for_its_horizontal_part():
+    sphere = with_quotient(PreShapeSpace(5, 3))
+    space, metric = sphere.quotient, sphere.quotient.metric
+    x, y = space.random_point(2)
+    u, v = 0.2 * space.random_tangent_vec(x, 2)
+    spin = sphere.fiber_bundle.vertical_projection(y, x)
+
+    def results(u, v):
+        return [
+            metric.exp(u, x),
+            metric.norm(u, x),
+            metric.inner_product(u, v, x),
+            metric.geodesic(x, initial_tangent_vec=u)(gs.array([0.5])),
+            metric.parallel_transport(v, x, u),
+            metric.parallel_transport(v, x, end_point=y),
+            metric.ladder_parallel_transport(v, x, u)["transported_tangent_vec"],
+            metric.curvature(u, v, v, x),
+            metric.sectional_curvature(u, v, x),
+        ]
+
+    for actual, expected in zip(results(u + spin, v - spin), results(u, v), strict=True):
+        close(actual, expected)
+    close(metric.inner_product(u, u), gs.sum(u * u))
+
+
+@torch_only
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_steps_that_depend_on_the_data_are_not_traced():
+    space = KendallShapeSpace(5, 3)
+    with pytest.raises(RuntimeError, match="cannot be traced"):
+        torch.jit.trace(lambda x: space.metric.parallel_transport(x, x, x), space.random_point())
+
+
 def test_float32_stays_float32_and_spaces_pickle():
     space = pickle.loads(pickle.dumps(KendallShapeSpace(5, 3)))
     x, y = space.projection(gs.cast(space.random_point(2), gs.float32))
