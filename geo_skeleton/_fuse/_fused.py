@@ -11,9 +11,12 @@ from ._signature import Signature
 from ._torch import has_storage, is_plain, is_zero_tensor
 from .cpu import Launch
 
+#: For each type of device, what makes the kernels for one layout of tensors, or None if it cannot.
+BACK_ENDS: dict[str, Callable[[Operation, Sequence[Tensor], bool], Any]] = {"cpu": Launch}
+
 
 class Fused(Operation):
-    """An operation that runs as a compiled kernel on the CPU."""
+    """An operation that runs as a compiled kernel where its device has a back end."""
 
     def __init__(
         self, name: str, signature: Signature, formula: Formula, widest: int, double: bool, order: int = 0
@@ -35,14 +38,14 @@ class Fused(Operation):
             return launch.run(tensors)
         return self.on_tensors(tensors, torch.float64 if self.double else tensors[0].dtype)
 
-    def launch(self, tensors: Sequence[Tensor]) -> Launch | None:
+    def launch(self, tensors: Sequence[Tensor]) -> Any:
         """The kernels for tensors of this layout, if there are any."""
         key: tuple[Any, ...] = ()
         for x in tensors:
             kind = type(x)
-            if not ((kind is Tensor or is_plain(kind)) and x.is_cpu and has_storage(x)):
+            if not ((kind is Tensor or is_plain(kind)) and has_storage(x)):
                 return None
-            key += (x.shape, x.stride(), x.dtype, x.is_neg() or is_zero_tensor(x))
+            key += (x.shape, x.stride(), x.dtype, x.is_cpu or x.device, x.is_neg() or is_zero_tensor(x))
         launch = self._launches.get(key, False)
         if launch is False:
             if len(self._launches) > 256:
@@ -50,7 +53,8 @@ class Fused(Operation):
             _, sizes = self.signature.bind(tensors)
             widest = max((size for axis, size in sizes.items() if axis.isalpha() and axis != "k"), default=1)
             fits = widest <= self.widest and 0 not in sizes.values()
-            launch = self._launches[key] = Launch(self, tensors, self.double) if fits else None
+            back_end = BACK_ENDS.get(tensors[0].device.type) if fits else None
+            launch = self._launches[key] = back_end(self, tensors, self.double) if back_end else None
         return launch
 
 

@@ -107,7 +107,7 @@ class _ByProducts(Pairwise):
 
     def fill(self, result: Tensor, xs: Tensor, ys: Tensor) -> None:
         large = result.dim() == 2 and min(result.shape) >= 8 and result.numel() >= 1000
-        if not large or not self.distance.launch([xs[:, None], ys]):
+        if not large or not xs.is_cpu or not self.distance.launch([xs[:, None], ys]):
             return super().fill(result, xs, ys)
         size = xs.shape[-1] if self.rotate else 1
         left, right = (sphere.projx.compute([a.double()])[0].view(len(a), -1, size) for a in (xs, ys))
