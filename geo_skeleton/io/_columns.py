@@ -2,194 +2,126 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
-from ._layout import parse_layout
+from ._layout import apply_layout
 from ._table import Table, column_key
-from ._text import MISSING, is_number, quote
+from ._text import quote
 
 #: Names of the column that says which point a row holds, in a table with a point a row.
 POINT_COLUMNS = ("landmark", "landmark id", "landmark name", "lm", "point", "joint", "marker", "keypoint")
+#: A point that a tracker is less sure of is missing.
+_LEAST_CONFIDENCE = 0.1
 
-_MARKS = " _.:-"
+_MARKS = " _.:-()[]"
+_AXIS = "(?P<axis>likelihood|confidence|conf|visibility|score|[xyzw])"
 _SCHEMES = [
-    re.compile(pattern, re.IGNORECASE | re.DOTALL)
-    for pattern in (
-        r"(?P<before>.*)(?P<axis>[xyz])(?P<after>)",
-        r"(?P<before>)(?P<axis>[xyz])(?P<after>.*)",
-        r"(?P<before>.*[ _.:-])(?P<axis>[xyz])(?P<after>[ _.:-].*)",
-    )
+    re.compile(f"(?P<before>{before}){_AXIS}(?P<after>{after})", re.IGNORECASE | re.DOTALL)
+    for before, after in ((".*?", ""), ("", ".*"), (".*[ _.:-]", "[ _.:-].*"))
 ]
 _UNIT = re.compile(r"[(\[][^()\[\]0-9xyzXYZ]*[)\]]$")
+_WORD = re.compile(r"[a-z][xyz]$|[A-Z][XYZ]$|^[xyzXYZ][a-zA-Z]")  # "sex", "frame_idx", "year"
+_DERIVED = re.compile(r"(?<![a-z])[qvarno](?=[xyz](?![a-z]))")  # "hip_vx" beside "hip_x"
 _NO_POSITION = re.compile(
-    r"(^|[ _.:-])(rot|rotation|orientation|quat|quaternion|vel|velocity|acc|acceleration)$", re.IGNORECASE
+    r"(^|[ _.:-]|(?<=[a-z])(?=[A-Z]))"
+    r"(?i:rot|rotation|ori|orientation|quat|quaternion|euler|vel|velocity|acc|accel|acceleration|gyro)$"
 )
 
 
-@dataclass(frozen=True)
-class Points:
+class Points(NamedTuple):
     """The coordinates in a table's rows."""
 
+    #: The table under the header that names the axes.
+    table: Table
     #: ``(rows, k, m)``; k is 1 in a table with a point a row.
     values: np.ndarray
     names: list[str] | None
+    #: The body of each point, where the header has several.
+    bodies: list[str] | None
     #: The columns that hold something else.
-    others: list[int]
+    others: tuple[int, ...]
 
 
-def find_points(
-    table: Table, ambient_dim: int | None, keys: Collection[str], usual: int | None = None
-) -> Points:
-    """Coordinates by the header's x, y and z, or else from runs of ``ambient_dim`` numeric columns.
+class _Point(NamedTuple):
+    name: str
+    body: str
+    #: By axis. Its confidence counts as the axis "?".
+    columns: dict[str, int]
 
-    ``keys`` name columns that are no coordinates. ``usual`` is the dimension to take where 2 and 3 both fit.
-    """
-    if ambient_dim not in (None, 2, 3):
-        raise InputError(f"ambient_dim must be 2 or 3, not {ambient_dim!r}")
-    columns, names = _named(table) or (_unnamed(table, ambient_dim, keys, usual), None)
-    if ambient_dim not in (None, columns.shape[1]):
-        raise InputError(f"{table.path}: the header gives {columns.shape[1]} coordinates, not {ambient_dim}")
-    flat = columns.ravel().tolist()
-    values = table.numbers(flat).reshape(-1, *columns.shape)
-    return Points(values, names, sorted(set(range(table.width)) - set(flat)))
+    @property
+    def axes(self) -> str:
+        return "".join(axis for axis in "xyz" if axis in self.columns)
 
 
-def apply_layout(table: Table, columns: str | None) -> Table:
-    """The table under the header that ``columns`` states, unless it names its axes itself."""
-    if columns is None or _named(table):
-        return table
-    header = parse_layout(columns).header(table.width)
-    if header is None:
-        raise InputError(f"{table.path}: {table.width} columns are no whole number of points of {columns}")
-    return replace(table, header=[name if name[0] != "q" else "" for name in header], titles=[])
+def find_points(table: Table, columns: str | None, keys: Sequence[str]) -> Points:
+    """Coordinates by the header's x, y and z, or else by ``columns``. ``keys`` name other columns."""
+    above = tuple(map(tuple, [*table.titles[-3:], table.header]))
+    points, axes, others = _read_header(above)
+    if not points and above[1:] and (found := _read_header(above[:-1]))[0]:  # the last row holds units
+        table, (points, axes, others) = replace(table, header=table.titles[-1]), found
+    if not points:
+        return find_points(apply_layout(table, columns, (*keys, *POINT_COLUMNS)), None, keys)
+    for index, axis in np.argwhere(axes < 0)[:1] if axes.min() < 0 else ():
+        column = table.header[min(points[index].columns.values())]
+        raise InputError(f"{table.path}: column {quote(column)} has no {'xyz'[axis]} to match it")
+    values = table.numbers(axes.ravel()).reshape(-1, *axes.shape)
+    for index, point in enumerate(points):
+        if "?" in point.columns and table.is_numeric(point.columns["?"]):
+            values[table.numbers([point.columns["?"]])[:, 0] < _LEAST_CONFIDENCE, index] = np.nan
+    names, bodies, _ = map(list, zip(*points, strict=True))
+    named = all(names) and len(set(names)) > 1
+    if named and len(set(zip(names, bodies, strict=True))) < len(names):
+        raise InputError(f"{table.path}: two points have one name; give each body's points their own")
+    return Points(table, values, names if named else None, bodies if len(set(bodies)) > 1 else None, others)
 
 
-def _named(table: Table) -> tuple[np.ndarray, list[str] | None] | None:
-    above = [*table.titles[-2:], table.header]
-    # A row of units may stand between the axes and the numbers.
-    for level in range(len(above) - 1, max(len(above) - 3, -1), -1):
-        header = [_UNIT.sub("", name).strip(_MARKS + ")]") for name in above[level][: table.width]]
-        groups = max((_by_axis(header, scheme) for scheme in _SCHEMES), key=_covered)
-        if _covered(groups):
-            break
-    else:
-        return None
-    axes = "xyz" if any(len(group) == 3 for _, group in groups) else "xy"
+@lru_cache(16)  # the files of a folder share their header
+def _read_header(rows: tuple[tuple[str, ...], ...]) -> tuple[list[_Point], np.ndarray, tuple[int, ...]]:
+    """The points that the last row names, their ``(k, m)`` columns (-1 for none), and the others."""
+    cells = [_UNIT.sub("", name).strip(_MARKS) for name in rows[-1]]
+    known = Counter(map(str.lower, cells))
+    for column, cell in enumerate(map(str.lower, cells)):
+        plain = _DERIVED.sub("", cell)
+        # A row's only "score" may be a mark for the exercise as well as a confidence.
+        if (plain != cell and plain in known) or (cell == "score" and known[cell] == 1):
+            cells[column] = ""
+    # Names may stand over repeated x, y, z, and DeepLabCut puts each point's animal over those.
+    bodies, names = ([*row, *[""] * len(cells), ""] for row in ((), (), *rows)[-3:-1])
     points = []
-    for name, group in groups:
-        first = min(group.values())
-        if len(group) == 1 and name.isalpha() and header[first].isalpha():
-            continue  # "sex", "family", "year"
-        if set(group) != set(axes):
-            lacking = min(set(axes) - set(group), default="z")
-            raise InputError(
-                f"{table.path}: column {quote(above[level][first])} has no {lacking} to match it"
-            )
-        if not name and level and first < len(above[level - 1]):
-            name = above[level - 1][first]  # names stand over repeated x, y, z
-        points.append((name, [group[axis] for axis in axes]))
-    if all(name.isascii() and name.isdigit() for name, _ in points):
-        points.sort(key=lambda point: float(point[0]))  # x1, x10, x2 after a sort of the columns
-    names = [name for name, _ in points]
-    return np.array([columns for _, columns in points]), names if all(names) else None
+    for point in max((_by_axis(cells, scheme) for scheme in _SCHEMES), key=_covered):
+        first = min(point.columns.values())
+        body = bodies[first] if column_key(bodies[0]) == "individuals" else ""
+        point = _Point(point.name or names[first], body, point.columns)
+        word = not point.axes or (len(point.axes) == 1 and _WORD.search(cells[first]))
+        quaternion = point.axes == "xyz" and "w" in point.columns
+        if not (word or quaternion or _NO_POSITION.search(point.name) or body == "single"):
+            points.append(point)
+    if all(point.name.isascii() and point.name.isdigit() for point in points):
+        points.sort(key=lambda point: float(point.name))  # x1, x10, x2 after a sort of the columns
+    dim = 3 if any("z" in point.columns for point in points) else 2
+    axes = np.array([[point.columns.get(axis, -1) for axis in "xyz"[:dim]] for point in points])
+    return points if _covered(points) else [], axes, tuple(sorted(set(range(len(cells))) - set(axes.flat)))
 
 
-def _by_axis(header: list[str], scheme: re.Pattern[str]) -> list[tuple[str, dict[str, int]]]:
-    groups: list[tuple[str, dict[str, int]]] = []
+def _by_axis(header: list[str], scheme: re.Pattern[str]) -> list[_Point]:
+    points: list[_Point] = []
     latest: dict[str, dict[str, int]] = {}
     for column, cell in enumerate(header):
         if match := scheme.fullmatch(cell):
-            name = (match["before"].rstrip(_MARKS + "([") + match["after"]).strip(_MARKS + "([")
-            key, axis = name.casefold(), match["axis"].lower()
-            if _NO_POSITION.search(name):
-                continue
+            name = (match["before"].rstrip(_MARKS) + match["after"]).strip(_MARKS)
+            key, axis = name.casefold(), match["axis"].lower() if len(match["axis"]) == 1 else "?"
             if key not in latest or axis in latest[key]:
                 latest[key] = {}
-                groups.append((name, latest[key]))
+                points.append(_Point(name, "", latest[key]))
             latest[key][axis] = column
-    return groups
+    return points
 
 
-def _covered(groups: list[tuple[str, dict[str, int]]]) -> int:
-    return sum(len(group) for _, group in groups if len(group) > 1)
-
-
-def _unnamed(table: Table, ambient_dim: int | None, keys: Collection[str], usual: int | None) -> np.ndarray:
-    columns = _numeric_columns(table, keys)
-    values = table.numbers(columns)
-    dims = (ambient_dim,) if ambient_dim else (2, 3)
-    while len(columns) > 2 and _counts_rows(table, values, ambient_dim, timed=usual is not None):
-        columns, values = columns[1:], values[:, 1:]
-    width = len(columns)
-    if ambient_dim != 2 and width % 4 == 0 and width > 8 and np.isin(values[:, 3::4], (0, 1, 2)).all():
-        return np.reshape(columns, (-1, 4))[:, :3]  # Kinect's x, y, z and tracking state
-    fitting = [dim for dim in dims if width and width % dim == 0]
-    if not fitting:
-        raise InputError(
-            f"{table.path}: {width} numeric columns are no whole number of points; "
-            "name the coordinates in a header, such as x1,y1,x2,y2"
-        )
-    dim = fitting[0] if len(fitting) == 1 else usual
-    if dim is None or (ambient_dim is None and _other_period(values, dim)):
-        raise _ambiguous(table, width)
-    return np.reshape(columns, (-1, dim))
-
-
-def _numeric_columns(table: Table, keys: Collection[str]) -> list[int]:
-    stems = [column_key(name).rstrip("0123456789") for name in table.header if name[-1:].isdigit()]
-    for stem, count in Counter(stems).most_common(1):
-        if 2 * count > table.width:  # V1, V2, ... or RawCoord1, RawCoord2, ...
-            series = re.compile(re.escape(stem) + "[0-9]+")
-            return [i for i, name in enumerate(table.header) if series.fullmatch(column_key(name))]
-    skipped = set(map(column_key, (*keys, *POINT_COLUMNS, "")))
-    columns = []
-    for column in range(table.width):
-        if table.header and column_key(table.header[column]) in skipped:
-            continue
-        cells = [row[column] for row in table.rows[:100]]
-        # A damaged cell must not turn a column of numbers into one of names.
-        if any(map(is_number, cells)) or all(cell.lower() in MISSING for cell in cells):
-            columns.append(column)
-    return columns
-
-
-def _ambiguous(table: Table, width: int) -> InputError:
-    return InputError(
-        f"{table.path}: cannot tell whether {width} columns are 2D or 3D points; "
-        "name them in a header, such as x1,y1,x2,y2, or give the dimension"
-    )
-
-
-def _counts_rows(table: Table, values: np.ndarray, ambient_dim: int | None, timed: bool) -> bool:
-    """Whether the first column is a row number or, in a ``timed`` table, a clock."""
-    column, width = values[:, 0], values.shape[1]
-    steps = np.diff(column)
-    if len(steps) < 2 or not (steps > 0).all():
-        return False
-    if (steps == 1).all() and column[0] % 1 == 0:
-        if width == 3 and ambient_dim is None:
-            raise _ambiguous(table, width)  # or a 3D grid
-        return width != ambient_dim
-    if not timed or width % (ambient_dim or 3) != 1:
-        return False
-    if ambient_dim is None and width % 2 == 0 and not 0 <= column[0] <= steps[0] * 1.1:
-        raise _ambiguous(table, width)  # or a joint that keeps moving one way in 2D
-    return True
-
-
-def _other_period(values: np.ndarray, dim: int) -> bool:
-    """Whether the columns' levels plainly repeat with another period than ``dim``."""
-    levels = np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1)
-
-    def contrast(period: int) -> float:
-        if len(levels) % period or len(levels) < 3 * period:
-            return 0.0
-        groups = levels.reshape(-1, period)
-        with np.errstate(all="ignore"):  # the F ratio of an analysis of variance
-            return len(groups) * groups.mean(axis=0).var(ddof=1) / groups.var(axis=0, ddof=1).mean()
-
-    return any(contrast(period) > max(20, 2 * contrast(dim)) for period in (2, 3, 4) if period != dim)
+def _covered(points: list[_Point]) -> int:
+    return sum(len(point.columns) for point in points if len(point.axes) > 1)

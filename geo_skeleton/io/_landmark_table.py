@@ -1,118 +1,99 @@
 """Landmarks in tables: a specimen a row, or a landmark a row."""
 
 from collections import defaultdict
-from itertools import groupby
+from dataclasses import replace
+from itertools import accumulate, groupby
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from ._columns import POINT_COLUMNS, Points, find_points
-from ._records import Specimen
-from ._table import Table, read_table
+from ._columns import POINT_COLUMNS, find_points
+from ._labels import number_labels
+from ._records import Specimens
+from ._table import Table, column_key, read_table
 from ._text import quote
 
-_SPECIMEN_COLUMNS = (
-    "specimen",
-    "specimen id",
-    "individual",
-    "id",
-    "name",
-    "sample",
-    "subject",
-    "file",
-    "image",
-)
+_SPECIMEN = ("specimen", "specimen id", "individual", "id", "name", "sample", "subject", "file", "image")
 
 
-def read_landmark_table(path: Path, ambient_dim: int | None) -> list[Specimen]:
+def read_landmark_table(path: Path, columns: str | None) -> list[Specimens]:
     table = read_table(path)
-    points = find_points(table, ambient_dim, _SPECIMEN_COLUMNS)
-    return _by_landmark(path, table, points) if points.values.shape[1] == 1 else _by_row(path, table, points)
-
-
-def _by_row(path: Path, table: Table, points: Points) -> list[Specimen]:
-    key = table.find(*_SPECIMEN_COLUMNS)
-    if key is None and 0 in points.others and len({row[0] for row in table.rows}) == len(table.rows):
+    # 3D Slicer names its axes for the directions in which they point.
+    slicer = ""
+    if table.find("label") is not None:
+        slicer = next((axes for axes in ("lps", "ras") if None not in map(table.find, axes)), "")
+    if slicer:
+        ours = dict(zip(slicer, "xyz", strict=True)) | {"defined": "confidence"}
+        table = replace(table, header=[ours.get(column_key(name), name) for name in table.header])
+    table, values, labels, bodies, others = find_points(table, columns, _SPECIMEN)
+    if bodies:
+        raise InputError(f"{path}: each row holds several animals, not one specimen; read it as a motion")
+    if slicer == "ras":
+        values *= (-1, -1, 1)
+    cells = {column: table.cells(column) for column in others}
+    if values.shape[1] == 1:
+        return _by_landmark(table, values[:, 0], cells)
+    key = table.find(*_SPECIMEN)
+    if key is None and 0 in cells and len(set(cells[0])) == len(values):
         key = 0
+    attributes = {table.header[column]: cells[column] for column in cells if table.header[column]}
     return [
-        Specimen(
-            path,
-            line,
-            values,
-            {} if key is None else {"id": row[key]},
-            _attributes(table, [row], points.others),
-            points.names,
-            keyed=True,
-        )
-        for line, row, values in zip(table.lines, table.rows, points.values, strict=True)
+        Specimens(str(path), values, {"id": cells[key]} if key in cells else {}, attributes, labels or [])
     ]
 
 
-def _by_landmark(path: Path, table: Table, points: Points) -> list[Specimen]:
-    label = table.find(*POINT_COLUMNS)
-    owners = _owners(table, [column for column in points.others if column != label])
+def _by_landmark(table: Table, points: np.ndarray, cells: dict[int, list[str]]) -> list[Specimens]:
+    labels = table.column(*POINT_COLUMNS)
+    owners = _owners(table, cells, labels) or [""] * len(points)
+    for name in ("label", "name"):  # of the landmarks, if they differ within each specimen
+        column = table.column(name)
+        if not labels and column and len(set(zip(owners, column, strict=True))) == len(points):
+            labels = column
+    names, numbers = number_labels(owners, labels or [""] * len(points))
     members = defaultdict(list)
-    for index, owner in enumerate(owners):
-        members[owner].append(index)
+    for row, number in enumerate(numbers.tolist()):
+        members[names[number]].append(row)
     specimens = []
-    for owner, indices in members.items():
-        rows = [table.rows[index] for index in indices]
-        labels = None if label is None else [row[label] for row in rows]
-        if labels:
-            _require_distinct(table, indices, labels)
-        attributes = _attributes(table, rows, points.others)
-        values = points.values[indices, 0]
-        specimens.append(
-            Specimen(path, table.lines[indices[0]], values, {"id": owner}, attributes, labels, True)
-        )
-    if label is not None:
-        known = set(specimens[0].labels or ())
-        for index in np.flatnonzero([row[label] not in known for row in table.rows])[:1]:
-            raise InputError(
-                f"{table.place(index)}: specimen {quote(owners[index])} has a landmark "
-                f"{quote(table.rows[index][label])}, which specimen {quote(owners[0])} lacks"
-            )
+    for name, rows in members.items():
+        first: dict[str, int] = {}
+        for row in rows:
+            if labels and first.setdefault(labels[row], row) != row:
+                raise InputError(
+                    f"{table.place(row)}: landmark {quote(labels[row])} comes twice in one specimen; "
+                    "tell the specimens apart in a column named 'specimen'"
+                )
+        attributes = {
+            table.header[column]: [values[rows[0]]]
+            for column, values in cells.items()
+            if table.header[column] and all(values[row] in (values[rows[0]], "") for row in rows)
+        }
+        place = table.place(rows[0])
+        specimens.append(Specimens(place, points[None, rows], {"id": [name]}, attributes, list(first)))
     return specimens
 
 
-def _owners(table: Table, columns: list[int]) -> list[str]:
-    """The specimen of each row. Without a column that groups the rows, the file is one specimen."""
-    filled = {column: _fill_down([row[column] for row in table.rows]) for column in columns}
-    for name in _SPECIMEN_COLUMNS:
-        column = table.find(name)
-        if column in filled and len(set(filled[column])) < len(table.rows):
+def _owners(table: Table, cells: dict[int, list[str]], labels: list[str] | None) -> list[str] | None:
+    """The specimen of each row, or None where the file is one specimen."""
+    filled = {column: list(accumulate(values, _or_above)) for column, values in cells.items()}
+    for column in map(table.find, _SPECIMEN):
+        if column in filled and len(set(filled[column])) < len(filled[column]):
             return filled[column]
-    best, most = [""] * len(table.rows), 1
-    for cells in filled.values():
-        runs = [len(list(run)) for _, run in groupby(cells)]
-        if len(runs) > most and min(runs) > 2 and len(set(cells)) == len(runs):
-            best, most = cells, len(runs)
-    return best
+    if labels and len(set(labels)) == len(labels):
+        return None
+    runs = {column: [len(list(run)) for _, run in groupby(values)] for column, values in filled.items()}
+    grouping = [
+        column for column, run in runs.items() if min(run) > 2 and 1 < len(run) == len(set(filled[column]))
+    ]
+    best = max(grouping, key=lambda column: len(runs[column]), default=None)
+    if best is not None and not labels:
+        raise InputError(
+            f"{table.path}: column {quote(table.header[best] or best + 1)} may tell specimens apart; "
+            "if so name it 'specimen', and if not add a column named 'landmark'"
+        )
+    return None if best is None else filled[best]
 
 
-def _fill_down(cells: list[str]) -> list[str]:
+def _or_above(above: str, cell: str) -> str:
     """People name a specimen on its first row only."""
-    for index in range(1, len(cells)):
-        cells[index] = cells[index] or cells[index - 1]
-    return cells
-
-
-def _require_distinct(table: Table, indices: list[int], labels: list[str]) -> None:
-    seen = set()
-    for index, label in zip(indices, labels, strict=True):
-        if label in seen:
-            raise InputError(
-                f"{table.place(index)}: landmark {quote(label)} comes twice in one specimen; "
-                "tell the specimens apart in a column named 'specimen'"
-            )
-        seen.add(label)
-
-
-def _attributes(table: Table, rows: list[list[str]], columns: list[int]) -> dict[str, str]:
-    """The named columns that have one value in these rows."""
-    return {
-        table.header[column]: rows[0][column]
-        for column in columns
-        if table.header and table.header[column] and all(row[column] in (rows[0][column], "") for row in rows)
-    }
+    return cell or above

@@ -1,90 +1,102 @@
 """One set of specimens from a file or a folder of any known format."""
 
+import re
 import warnings
 from collections import Counter
+from functools import reduce
+from itertools import accumulate, count
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
 from ..errors import InputError
+from ._labels import landmark_order
 from ._landmark_table import read_landmark_table
-from ._records import Landmarks, Specimen, spread_missing
+from ._layout import stated_columns
+from ._records import MISSING_CODES, Landmarks, Specimens, spread_missing
 from ._slicer import read_fcsv, read_markups
 from ._table import TABLE_SUFFIXES
-from ._text import StrPath, quote, suffix_of
+from ._text import StrPath, suffix_of
 from ._tps import read_tps
 
-_READERS = {".tps": read_tps, ".fcsv": read_fcsv, ".json": read_markups}
-LANDMARK_SUFFIXES = (*_READERS, *TABLE_SUFFIXES)
-
-#: A landmark with one of these in every coordinate is missing, by the custom of morphometric programs.
-_MISSING_CODES = (-999.0, -9999.0, 9999.0)
+_SLICER = {".fcsv": read_fcsv, ".json": read_markups}
+_FORMATS = (".tps", *_SLICER)
+LANDMARK_SUFFIXES = (*_FORMATS, *TABLE_SUFFIXES)
+_SUFFIXES = re.compile(r"(\.mrk)?\.\w+(\.gz)?$", re.IGNORECASE)
 
 
 def read_landmarks(
     path: StrPath,
     *,
+    columns: str | None = None,
     ambient_dim: int | None = None,
     missing: float | None = None,
     with_curves: bool = False,
+    by_order: bool = False,
 ) -> Landmarks:
     """Read specimens from a TPS file, a 3D Slicer point list, a table, or a folder of them.
 
     Args:
         path: A file, or a folder whose files are read in the order of their names.
-        ambient_dim: 2 or 3, for a table whose header does not name x, y and z.
+        columns: The layout of a table that does not name its axes, as `stated_columns` describes it.
+        ambient_dim: 2 for ``columns="x,y"``, or 3 for ``"x,y,z"``.
         missing: A number that marks a missing landmark when it stands in all its coordinates.
         with_curves: Append the points of each specimen's curves to its landmarks.
+        by_order: Match landmarks by their order in each file, whatever their labels.
 
     Raises:
         InputError: A file is damaged or ambiguous, or the specimens differ in their landmarks.
     """
-    path = Path(path)
-    specimens = [specimen for file in _files(path) for specimen in _read(file, ambient_dim)]
-    names = _names(specimens)
-    if with_curves:
-        _append_curves(specimens, names)
-    _match(path, specimens, names)
-
-    scales = np.array([specimen.scale for specimen in specimens])
-    codes = _MISSING_CODES if missing is None else (*_MISSING_CODES, missing)
-    factors = np.nan_to_num(scales, nan=1.0)
-    coordinates = _scaled(
-        np.stack([specimen.points for specimen in specimens]), factors[:, None, None], codes
-    )
-    for index in np.flatnonzero(np.isinf(coordinates).any(axis=(1, 2)))[:1]:
-        raise InputError(
-            f"{specimens[index].place}: specimen {quote(names[index])} has an infinite coordinate"
-        )
-    unscaled = np.flatnonzero(np.isnan(scales))
-    if 0 < len(unscaled) < len(scales):
+    path, columns = Path(path), stated_columns(columns, ambient_dim)
+    codes = MISSING_CODES if missing is None else (*MISSING_CODES, missing)
+    with np.errstate(over="ignore", invalid="ignore"):  # what overflows is refused below
+        parts = [part for file in _files(path) for part in _read(file, columns, missing)]
+        counts, names = [len(part.points) for part in parts], _names(parts)
+        for part, start in zip(parts, accumulate(counts, initial=0), strict=False):
+            part.names = {"id": [names[start]]}
+            for points in (part.points, *part.curves):
+                spread_missing(points, codes)
+                if part.scale > 0 and np.isinf(np.multiply(points, part.scale, out=points)).any():
+                    raise InputError(f"{part.place}: specimen {part.called} has an infinite coordinate")
+    unscaled = [part for part in parts if part.points.size and not part.scale > 0]
+    if unscaled and any(part.scale > 0 for part in parts):
         warnings.warn(
-            f"{path}: {len(unscaled)} of {len(scales)} specimens have no SCALE, "
-            f"first {quote(names[unscaled[0]])}. "
+            f"{path}: {len(unscaled)} of {len(names)} specimens have no SCALE, first {unscaled[0].called}. "
             "Their shapes are right, but their sizes cannot be compared with the others'",
             stacklevel=2,
         )
-    curves = [
-        [_scaled(curve, factor, codes) for curve in specimen.curves]
-        for specimen, factor in zip(specimens, factors, strict=True)
-    ]
-    keys = dict.fromkeys(key for specimen in specimens for key in specimen.attributes)
-    attributes = {key: [specimen.attributes.get(key, "") for specimen in specimens] for key in keys}
-    return Landmarks(coordinates, names, specimens[0].labels, curves, scales, attributes)
+    labels = _match(parts, by_order)
+    if with_curves and any(part.curves for part in parts):
+        _append_curves(parts)
+        labels = None
+    if not parts[0].points.size:
+        hint = "curves but no landmarks; with_curves=True (--with-curves) takes their points as landmarks"
+        raise InputError(f"{path}: {hint if any(part.curves for part in parts) else 'no landmarks'}")
+    keys = dict.fromkeys(key for part in parts for key in part.attributes)
+    return Landmarks(
+        np.concatenate([part.points for part in parts]) if parts[1:] else parts[0].points,
+        names,
+        labels,
+        [part.curves[:] for part in parts for _ in range(len(part.points))],
+        np.array([part.scale for part in parts]).repeat(counts),
+        {key: _joined(parts, [part.attributes.get(key) for part in parts]) for key in keys},
+        path,
+    )
 
 
 def _files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    if not path.is_dir():
+    if path.is_file():
         return [path]
+    if not path.is_dir():
+        raise InputError(f"{path}: no such file or folder")
     files = sorted(
         file
         for file in path.iterdir()
         if file.is_file() and suffix_of(file) in LANDMARK_SUFFIXES and not file.name.startswith((".", "~$"))
     )
     # Beside files of a landmark format, tables and text are most likely notes on the specimens.
-    for suffixes in (_READERS, (".csv", ".tsv"), LANDMARK_SUFFIXES):
+    for suffixes in (_FORMATS, (".csv", ".tsv"), LANDMARK_SUFFIXES):
         if chosen := [file for file in files if suffix_of(file) in suffixes]:
             if others := sorted(set(files) - set(chosen)):
                 message = f"{path}: left out {len(others)} files of another kind, first {others[0].name}"
@@ -93,80 +105,73 @@ def _files(path: Path) -> list[Path]:
     raise InputError(f"{path}: no landmark files ({', '.join(LANDMARK_SUFFIXES)}) in the folder")
 
 
-def _read(path: Path, ambient_dim: int | None) -> list[Specimen]:
+def _read(path: Path, columns: str | None, missing: float | None) -> list[Specimens]:
     suffix = suffix_of(path)
-    if suffix in _READERS:
-        return _READERS[suffix](path)
     if suffix in TABLE_SUFFIXES:
-        return read_landmark_table(path, ambient_dim)
-    raise InputError(f"{path}: not a landmark file; the known suffixes are {', '.join(LANDMARK_SUFFIXES)}")
+        parts = read_landmark_table(path, columns)
+    elif suffix in _FORMATS:
+        parts = read_tps(path, missing) if suffix == ".tps" else [_SLICER[suffix](path)]
+    else:
+        raise InputError(f"{path}: not a landmark file; the suffixes are {', '.join(LANDMARK_SUFFIXES)}")
+    stem = _SUFFIXES.sub("", path.name)
+    for part in parts:
+        part.names = part.names | {"stem": [stem] * len(part.points)}
+    return parts
 
 
-def _names(specimens: list[Specimen]) -> list[str]:
+def _joined(parts: list[Specimens], fields: list[list[str] | None]) -> list[str]:
+    """A field of all specimens, blank in the parts that lack it."""
+    return [
+        cell for part, cells in zip(parts, fields, strict=True) for cell in cells or [""] * len(part.points)
+    ]
+
+
+def _names(parts: list[Specimens]) -> list[str]:
     """The first field that tells all specimens apart; else the best name of each, with a count on repeats."""
-    stems = {path: _stem(path) for path in {specimen.path for specimen in specimens}}
-    choices = [[specimen.names.get(key, "") for specimen in specimens] for key in ("id", "name", "image")]
-    choices.append([stems[specimen.path] for specimen in specimens])
+    fields = ([part.names.get(key) for part in parts] for key in ("id", "name", "image", "stem"))
+    choices = [_joined(parts, field) for field in fields if any(field)]
     for names in choices:
         if all(names) and len(set(names)) == len(names):
             return names
-    best = [next(filter(None, names), "") for names in zip(*choices, strict=True)]
-    totals, seen, names = Counter(best), Counter[str](), []
-    for name in best:
-        unique = name
-        while totals[name] > 1 and unique in totals:
-            seen[name] += 1
-            unique = f"{name} #{seen[name]}"
-        names.append(unique)
+    names = reduce(lambda best, rest: [a or b for a, b in zip(best, rest, strict=True)], choices)
+    totals = Counter(names)
+    counters = {name: count(1) for name, total in totals.items() if total > 1}
+    for index, name in enumerate(names):
+        while name in counters and names[index] in totals:
+            names[index] = f"{name} #{next(counters[name])}"
     return names
 
 
-def _stem(path: Path) -> str:
-    for suffix in (".gz", suffix_of(path), ".mrk"):
-        if path.suffix.lower() == suffix:
-            path = Path(path.stem)
-    return path.name
-
-
-def _append_curves(specimens: list[Specimen], names: list[str]) -> None:
-    expected = [len(curve) for curve in specimens[0].curves]
-    for specimen, name in zip(specimens, names, strict=True):
-        sizes = [len(curve) for curve in specimen.curves]
-        if sizes != expected:
+def _match(parts: list[Specimens], by_order: bool) -> list[str] | None:
+    """Give all specimens the landmarks of the first labelled one, in its order, and return its labels."""
+    digitised = [part for part in parts if part.points.size] or parts
+    shapes = [part.points.shape[1:] for part in digitised]
+    usual = mode(shapes)
+    for part in parts:
+        if not part.points.size:
+            part.points = np.full((1, *usual), np.nan)
+        elif part.points.shape[1:] != usual:
+            (k, m), model = part.points.shape[1:], digitised[shapes.index(usual)]
             raise InputError(
-                f"{specimen.place}: specimen {quote(name)} has curves of {sizes} points, "
-                f"but {quote(names[0])} has {expected}"
+                f"{part.place}: specimen {part.called} has {k} landmarks in {m}D, "
+                f"but specimen {model.called} has {usual[0]} in {usual[1]}D"
             )
-        if sizes:
-            specimen.points, specimen.labels = np.concatenate([specimen.points, *specimen.curves]), None
+    labelled = [part for part in digitised if len(set(part.labels)) > 1]
+    for part in labelled[1:]:
+        if part.labels != labelled[0].labels and not by_order:
+            part.points = part.points[:, landmark_order(part, labelled[0])]
+    return labelled[0].labels if labelled else None
 
 
-def _match(path: Path, specimens: list[Specimen], names: list[str]) -> None:
-    """Check that the specimens have the same landmarks, and put labelled ones in the order of the first."""
-    if not any(len(specimen.points) for specimen in specimens):
-        if any(specimen.curves for specimen in specimens):
+def _append_curves(parts: list[Specimens]) -> None:
+    model = next(part for part in parts if part.curves)
+    for part in parts:
+        if not part.curves and np.isnan(part.points).all():
+            part.curves = [np.full_like(curve, np.nan) for curve in model.curves]
+        if [curve.shape for curve in part.curves] != [curve.shape for curve in model.curves]:
             raise InputError(
-                f"{path}: curves but no landmarks; "
-                "with_curves=True (--with-curves) takes their points as landmarks"
+                f"{part.place}: specimen {part.called} has curves of {list(map(len, part.curves))} points, "
+                f"but {model.called} has {list(map(len, model.curves))}"
             )
-        raise InputError(f"{path}: no landmarks")
-    usual = Counter(specimen.points.shape for specimen in specimens).most_common(1)[0][0]
-    model = next(index for index, specimen in enumerate(specimens) if specimen.points.shape == usual)
-    labels = specimens[0].labels
-    for specimen, name in zip(specimens, names, strict=True):
-        if specimen.points.shape != usual:
-            k, m = specimen.points.shape
-            raise InputError(
-                f"{specimen.place}: specimen {quote(name)} has {k} landmarks in {m}D, "
-                f"but specimen {quote(names[model])} has {usual[0]} in {usual[1]}D"
-            )
-        if specimen.keyed and labels and specimen.labels and specimen.labels != labels:
-            rows = {label: row for row, label in enumerate(specimen.labels)}
-            if len(rows) == len(labels) and rows.keys() == set(labels):
-                specimen.points = specimen.points[[rows[label] for label in labels]]
-
-
-def _scaled(points: np.ndarray, factor: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
-    coded = np.isin(points[..., :1], codes) & (points == points[..., :1]).all(axis=-1, keepdims=True)
-    with np.errstate(over="ignore"):
-        return spread_missing(np.where(coded, np.nan, points) * factor)
+        curves = np.concatenate(part.curves)[None].repeat(len(part.points), axis=0)
+        part.points = np.concatenate([part.points, curves], axis=1) if part.points.size else curves

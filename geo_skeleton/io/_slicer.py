@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ._records import Specimen
+from ._records import Specimens
 from ._table import find_separator, split_rows
 from ._text import quote, read_text, to_numbers
 
@@ -17,9 +17,11 @@ _TO_MM = {"mm": 1.0, "um": 1e-3, "cm": 10.0, "m": 1e3}
 _COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 _SETTING = re.compile(r'^[ \t"]*#[ \t]*(\w+)[ \t]*=(.*)', re.MULTILINE)
 _COMMENT = re.compile(r'^[ \t"]*#.*', re.MULTILINE)
+# Slicer 5.6 can write a carriage return before the two cells that it appends to a row.
+_TORN_OFF = re.compile(r"(?<!\n)(\n++)( *[,;|\t] *[0-3] *[,;|\t] *[01] *)$", re.MULTILINE)
 
 
-def read_fcsv(path: Path) -> list[Specimen]:
+def read_fcsv(path: Path) -> Specimens:
     text = read_text(path)
     settings = {key.lower(): re.findall(r"\w+", value.lower()) for key, value in _SETTING.findall(text)}
     columns = settings.get("columns") or _COLUMNS.lower().split(",")
@@ -28,7 +30,7 @@ def read_fcsv(path: Path) -> list[Specimen]:
     axes = [columns.index(axis) for axis in "xyz"]
     label = columns.index("label") if "label" in columns else None
 
-    body = _COMMENT.sub("", text)
+    body = _TORN_OFF.sub(r"\2\1", _COMMENT.sub("", text))
     lines, rows = split_rows(path, body, find_separator(body))
     needed = max(*axes, label or 0) + 1
     for line, row in zip(lines, rows, strict=True):
@@ -45,10 +47,10 @@ def read_fcsv(path: Path) -> list[Specimen]:
     # Slicer 5 appends two cells that the header does not name. The first is 2 for a placed point.
     points[[len(row) == len(columns) + 2 and row[-2] in ("0", "1", "3") for row in rows]] = np.nan
     points *= _to_lps(path, (settings.get("coordinatesystem") or ["ras"])[0])
-    return [_specimen(path, points, None if label is None else [row[label] for row in rows], [])]
+    return Specimens(str(path), points[None], labels=[] if label is None else [row[label] for row in rows])
 
 
-def read_markups(path: Path) -> list[Specimen]:
+def read_markups(path: Path) -> Specimens:
     text = read_text(path)
     try:
         document = json.loads(text, parse_int=float, object_hook=_lower_keys)
@@ -57,17 +59,13 @@ def read_markups(path: Path) -> list[Specimen]:
     except RecursionError:
         raise InputError(f"{path}: damaged JSON (nested too deeply)") from None
     markups = _objects(path, document if isinstance(document, dict) else {}, "markups")
-    kinds = [str(markup.get("type", "Fiducial")).lower() for markup in markups]
-    lists = [markup for markup, kind in zip(markups, kinds, strict=True) if kind == "fiducial"]
-    curves = [
-        _control_points(path, markup)[0]
-        for markup, kind in zip(markups, kinds, strict=True)
-        if kind in ("curve", "closedcurve")
-    ]
+    kinds = [(str(markup.get("type", "fiducial")).lower(), markup) for markup in markups]
+    lists = [_control_points(path, markup) for kind, markup in kinds if kind == "fiducial"]
+    curves = [_control_points(path, markup)[0] for kind, markup in kinds if kind in ("curve", "closedcurve")]
     if len(lists) > 1:
         raise InputError(f"{path}: {len(lists)} point lists; save each specimen as one list in its own file")
-    points, labels = _control_points(path, lists[0]) if lists else (np.empty((0, 3)), None)
-    return [_specimen(path, points, labels, curves)]
+    points, labels = lists[0] if lists else (np.empty((0, 3)), [])
+    return Specimens(str(path), points[None], labels=labels, curves=curves)
 
 
 def _lower_keys(item: dict[str, Any]) -> dict[str, Any]:
@@ -99,6 +97,8 @@ def _control_points(path: Path, markup: dict[str, Any]) -> tuple[np.ndarray, lis
     if unit not in _TO_MM:
         raise InputError(f"{path}: unknown coordinate unit {quote(unit)}")
     points *= _to_lps(path, str(markup.get("coordinatesystem", "lps"))) * _TO_MM[unit]
+    for index in np.flatnonzero(np.isinf(points).any(axis=1))[:1]:
+        raise InputError(f"{path}: control point {index + 1} has an infinite coordinate")
     return points, [str(item.get("label", "")) for item in items]
 
 
@@ -106,9 +106,3 @@ def _to_lps(path: Path, system: str) -> np.ndarray:
     if system.lower() not in _TO_LPS:
         raise InputError(f"{path}: the coordinate system is {quote(system)}; save the points as RAS or LPS")
     return np.array(_TO_LPS[system.lower()])
-
-
-def _specimen(path: Path, points: np.ndarray, labels: list[str] | None, curves: list[np.ndarray]) -> Specimen:
-    # Slicer's own labels, F-1, F-2 and so on, tell the order of placing, which the user may have corrected.
-    chosen = labels is not None and len({label.rstrip("0123456789") for label in labels}) > 1
-    return Specimen(path, None, points, labels=labels, keyed=chosen, curves=curves)

@@ -4,10 +4,10 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from functools import cached_property, lru_cache
+from itertools import chain, count, takewhile
 
 import numpy as np
 
@@ -19,11 +19,22 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _Row = list[str]
 _SAMPLE = 41  # rows that decide the separator and the usual width
+_CLEAN_START = re.compile(r"(?P<top>(?:.*\n){0,8}?)(?P<rows>(?P<first> *[-+]?\.?[0-9].*)\n*.*)")
+_NUMERIC_CELL = re.compile(r'[\s,;|"][-+−]?\.?[0-9]')
 
 
+@lru_cache(4096)
 def column_key(name: str) -> str:
     """A column's name without case, spaces or punctuation: ``"File name"`` is ``"filename"``."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@lru_cache(16)
+def _indices(header: tuple[str, ...]) -> dict[str, list[int]]:
+    columns: dict[str, list[int]] = {}
+    for column, name in enumerate(header):
+        columns.setdefault(column_key(name), []).append(column)
+    return columns
 
 
 @dataclass(frozen=True)
@@ -33,15 +44,24 @@ class Table:
     path: StrPath
     #: Names of the columns; empty where the table has none.
     header: _Row
-    rows: list[_Row]
-    #: The line of the file on which each row stands.
-    lines: list[int]
     #: The rows above the header.
     titles: list[_Row]
+    _split: Callable[[], tuple[list[int], list[_Row]]]
+    #: A table of nothing but numbers has them here, and is split into cells only on demand.
+    _values: np.ndarray | None = None
+
+    @cached_property
+    def rows(self) -> list[_Row]:
+        return self._split()[1]
+
+    @cached_property
+    def lines(self) -> list[int]:
+        """The line of the file on which each row stands."""
+        return self._split()[0]
 
     @property
     def width(self) -> int:
-        return len(self.header or self.rows[0])
+        return len(self.rows[0]) if self._values is None else self._values.shape[1]
 
     def place(self, row: int) -> str:
         """``"FILE, line N"``, to start a message about a row."""
@@ -49,22 +69,31 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """The index of the column with the first of these names that the header has."""
-        keys = [column_key(name) for name in self.header]
-        for name in map(column_key, names):
-            if keys.count(name) > 1:
-                raise InputError(f"{self.path}: {keys.count(name)} columns are named {name!r}")
-            if name in keys:
-                return keys.index(name)
+        keys = _indices(tuple(self.header))
+        for name in filter(keys.__contains__, map(column_key, names)):
+            if len(keys[name]) > 1:
+                raise InputError(f"{self.path}: {len(keys[name])} columns are named {name!r}")
+            return keys[name][0]
         return None
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether a column holds numbers or nothing. A damaged cell does not make it one of words."""
+        cells = [] if self._values is not None else [row[column].lower() for row in self.rows[:100]]
+        return any(map(is_number, cells)) or MISSING.issuperset(cells)
 
     def column(self, *names: str) -> list[str] | None:
         """The cells of the column that :meth:`find` gives."""
         index = self.find(*names)
-        return None if index is None else [row[index] for row in self.rows]
+        return None if index is None else self.cells(index)
 
-    def numbers(self, columns: Sequence[int] | None = None) -> np.ndarray:
+    def cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows]
+
+    def numbers(self, columns: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
         """These columns, or all, as a float64 matrix with NaN for missing values."""
         chosen = range(self.width) if columns is None else columns
+        if self._values is not None:
+            return self._values.take(chosen, axis=1)
         cells = [row[column] for row in self.rows for column in chosen]
         values = to_numbers(cells, lambda index: self.place(index // len(chosen)))
         return values.reshape(len(self.rows), len(chosen))
@@ -79,21 +108,13 @@ def read_table(path: StrPath, header: Collection[str] = ()) -> Table:
     with such a cell is the header, and short rows are padded. Otherwise the table is one of numbers:
     the header, if any, is the row of words above them, and a short row is an error.
     """
-    return _table(path, read_text(path), header)
+    text = read_text(path)
+    return (None if header else _clean_table(path, text)) or _table(path, text, header)
 
 
 def read_numbers(path: StrPath) -> np.ndarray:
     """The numbers of a table, ``(rows, columns)`` in float64, with NaN for missing values."""
-    text = read_text(path)
-    first = text.lstrip().partition("\n")[0]
-    with suppress(ValueError):  # NumPy reads a clean file several times faster
-        if first:
-            separator = "," if "," in first else None
-            values = np.loadtxt(text.split("\n"), delimiter=separator, comments=None, ndmin=2)
-            plain = np.isfinite(values).all() and (values[0] % 1).any()
-            if plain and (separator or "\t" not in text):
-                return values
-    return _table(path, text, ()).numbers()
+    return read_table(path).numbers()
 
 
 def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -105,6 +126,30 @@ def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[ob
 def _inert(cell: object) -> object:
     formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if formula and not is_number(str(cell)) else cell
+
+
+def _clean_table(path: StrPath, text: str) -> Table | None:
+    """What `_table` gives, many times faster, where NumPy can read all that is below the header."""
+    start = _CLEAN_START.match(text)
+    if not start or _NUMERIC_CELL.search(start["top"]):
+        return None
+    separator = next((mark for mark in "\t;," if mark in start["first"]), " ")
+    delimiter = None if separator == " " else separator
+    first, *below = (list(map(str.strip, line.split(delimiter))) for line in start["rows"].splitlines())
+    numbered = bool(below) and _numbers_columns(first, below[0])
+    end = start.end("first") + 1 if numbered else start.start("first")
+    above, skipped = split_rows(path, text[:end], separator)[1], text.count("\n", 0, end)
+    try:
+        values = np.loadtxt(text.split("\n"), delimiter=delimiter, comments=None, skiprows=skipped, ndmin=2)
+    except ValueError:
+        return None
+    header = [above[-1][0].lstrip("#% "), *above[-1][1:]] if above else []
+    named = len(header) == values.shape[1] and (numbered or _is_header(header, len(header)))
+    if (above and not named) or np.isinf(values).any():
+        return None
+    return Table(
+        path, header, above[:-1], lambda: split_rows(path, "\n" * skipped + text[end:], separator), values
+    )
 
 
 def _table(path: StrPath, text: str, names: Collection[str]) -> Table:
@@ -147,7 +192,7 @@ def _table(path: StrPath, text: str, names: Collection[str]) -> Table:
     margin = min(len(list(takewhile(lambda cell: not cell, row))) for row in chain([header], rows) if row)
     if margin or any(len(row) > used for row in rows):
         rows = [row[margin:used] for row in rows]
-    return Table(path, header[margin:used], rows, lines, [row[margin:used] for row in titles])
+    return Table(path, header[margin:used], [row[margin:used] for row in titles], lambda: (lines, rows))
 
 
 def _filled(row: _Row) -> int:
@@ -163,8 +208,8 @@ def find_separator(text: str) -> str:
     # In "1,5 2,5" the commas are decimal; in "1,\t2" the tabs are padding.
     counts[","] -= sum(_spaced_decimals(line) for line in lines)
     counts["\t"] -= sum(",\t" in line or ";\t" in line for line in lines)
-    for mark, count in counts.items():
-        if count > 0.75 * len(lines):
+    for mark, held in counts.items():
+        if held > 0.75 * len(lines):
             return mark
     mark = max(counts, key=counts.__getitem__)
     return mark if counts[mark] >= max(1, len(lines) / 2) else " "
@@ -216,15 +261,25 @@ def _numbers_start(path: StrPath, rows: list[_Row]) -> tuple[int, bool]:
     if not usual:
         raise InputError(f"{path}: no rows of numbers at the end of the table")
     first = next(index for index, row in enumerate(rows) if 2 * sum(map(is_number, row)) > usual)
-    cells = list(filter(None, rows[first]))
-    if len(cells) > 5 and first + 1 < len(rows) and cells == list(map(str, range(len(cells)))):
-        return first + 1, True  # pandas numbers the columns
+    if first + 1 < len(rows) and _numbers_columns(list(filter(None, rows[first])), rows[first + 1]):
+        return first + 1, True
     for index in reversed(range(first)):
-        words = sum(not is_number(cell) and cell.lower() not in MISSING for cell in rows[index])
-        if words > 1 and 2 * words >= len(rows[first]):
+        if _is_header(rows[index], len(rows[first])):
             return index + 1, True
     # Without a header, a row that starts with a number or holds missing values is data, however sparse.
     for index, row in enumerate(rows[:first]):
         if is_number(row[0]) or (row[-1] and row[-1].lower() in MISSING):
             return index, False
     return first, False
+
+
+def _is_header(row: _Row, width: int) -> bool:
+    """Whether a row has words for at least two columns, and for half of them."""
+    words = sum(cell.lower() not in MISSING and not is_number(cell) for cell in row)
+    return words > 1 and 2 * words >= width
+
+
+def _numbers_columns(row: _Row, below: _Row) -> bool:
+    """Whether a row is a header of 0, 1, 2, ... or 1, 2, 3, ..., which the row below does not continue."""
+    counts = map(str, count(row[:1] == ["1"]))
+    return len(row) > 5 and all(map(str.__eq__, row, counts)) and below[:1] != [str(int(row[-1]) + 1)]

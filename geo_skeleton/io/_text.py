@@ -1,50 +1,49 @@
 """Text and numbers, as every reader needs them."""
 
 import gzip
+import io
 import os
 import re
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
+from bs4 import UnicodeDammit
 
 from ..errors import InputError
 
 StrPath = str | os.PathLike[str]
 
-#: Most characters in one file, counted after decompression.
-MAX_CHARACTERS = 1 << 29
-_BLOCK = 1 << 16
+#: Most bytes in one file, counted after decompression.
+MAX_BYTES = 1 << 29
 
 #: What spreadsheets, R and people write for a missing value, in lower case.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-"})
 
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 _NUMBER = re.compile(r"[-+−]?\.?[0-9][0-9.,]*(?:[eE][-+−]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def suffix_of(path: StrPath) -> str:
     """The suffix in lower case, not counting ``.gz``."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
 
 
 def read_text(path: StrPath) -> str:
-    """The text of a UTF-8 file, or of a ``.gz`` of one. Lines end in ``\\n``; stray bytes become escapes."""
-    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
-    blocks: list[str] = []
+    """The text of a file or its ``.gz``, in UTF-8, UTF-16 or Windows-1252. Lines end in ``\\n``."""
     try:
-        with opener(path, "rt", encoding="utf-8-sig", errors="backslashreplace") as file:
-            while block := file.read(_BLOCK):
-                if "\0" in block:
-                    raise InputError(f"{path}: not UTF-8 text; save it as UTF-8")
-                if len(blocks) * _BLOCK + len(block) > MAX_CHARACTERS:
-                    raise InputError(f"{path}: longer than the limit of {MAX_CHARACTERS:,} characters")
-                blocks.append(block)
+        with (gzip.open if os.fspath(path).lower().endswith(".gz") else open)(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
-    return "".join(blocks)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: longer than the limit of {MAX_BYTES:,} bytes")
+    text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup if data else ""
+    if text is None or "\0" in text:
+        raise InputError(f"{path}: not text; save it as UTF-8")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def quote(text: object) -> str:

@@ -2,49 +2,55 @@
 
 import re
 import warnings
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
-from ._records import MAX_POINTS, Specimen
+from ._records import Specimens
 from ._table import find_separator
 from ._text import is_number, quote, read_text, to_matrix, to_numbers
 
+#: Most points in one specimen or curve.
+_MAX_POINTS = 10_000_000
 _KEYWORD = re.compile(r'"?([A-Za-z][A-Za-z0-9_ ]*)=(.*)')
 _PADDING = ' \t,;"'  # what a spreadsheet adds around a short line
 
 
-@dataclass
-class _Record:
+class _Record(NamedTuple):
     """A specimen's lines: its landmarks are the first block of rows, and its curves the others."""
 
-    line: int
+    specimen: Specimens
     three_d: bool
-    fields: dict[str, str] = field(default_factory=dict)
-    blocks: list[slice] = field(default_factory=list)
-    curves: int = 0
-    scale: float = np.nan
+    blocks: list[slice]
+    declared_curves: list[int]
 
 
-def read_tps(path: Path) -> list[Specimen]:
+def read_tps(path: Path, missing: float | None) -> list[Specimens]:
     records, lines, rows = _scan(path)
     points = _points(path, lines, rows)
-    specimens = []
-    for record in records:
-        landmarks, *curves = (points[block] for block in record.blocks)
-        if record.three_d and len(landmarks) and points.shape[1] != 3:
-            raise InputError(f"{path}, line {record.line}: LM3 needs three coordinates a row")
-        if record.curves and len(curves) != record.curves:
+    for specimen, three_d, blocks, declared in records:
+        landmarks, *specimen.curves = (points[block] for block in blocks)
+        specimen.points, specimen.names = landmarks[None], specimen.attributes
+        if three_d and len(landmarks) and points.shape[1] != 3:
+            raise InputError(f"{specimen.place}: LM3 needs three coordinates a row")
+        if sum(declared) not in (0, len(specimen.curves)):
             # Real files have this flaw. The landmarks are whole, as is each curve that is there.
-            problem = f"the specimen declares {record.curves} curves and holds {len(curves)}"
-            warnings.warn(f"{path}, line {record.line}: {problem}", stacklevel=4)
-        names = {key: record.fields.get(key, "") for key in ("id", "name", "image")}
-        specimens.append(
-            Specimen(path, record.line, landmarks, names, record.fields, curves=curves, scale=record.scale)
-        )
-    _mark_missing(points, specimens)
+            problem = f"the specimen declares {sum(declared)} curves and holds {len(specimen.curves)}"
+            warnings.warn(f"{specimen.place}: {problem}", stacklevel=4)
+    specimens = [record.specimen for record in records]
+
+    # tpsDig writes a skipped landmark as -1 -1, among pixel positions, which are hardly ever negative.
+    flagged = (points == -1).all(axis=1)
+    if flagged.any() and not all(np.abs(specimen.points.sum(axis=1)).max() < 1e-3 for specimen in specimens):
+        if (points[~flagged] < 0).sum() <= 0.05 * points[~flagged].size:
+            points[flagged] = np.nan  # the specimens hold views of this array
+        elif missing is None:
+            raise InputError(
+                f"{path}, line {lines[flagged.argmax()]}: a row of -1 among negative numbers is ambiguous. "
+                "Give --missing=-1 (missing=-1) if it marks a missing landmark, or --missing=nan if not"
+            )
     return specimens
 
 
@@ -53,7 +59,7 @@ def _scan(path: Path) -> tuple[list[_Record], list[int], list[str]]:
     records: list[_Record] = []
     lines: list[int] = []
     rows: list[str] = []
-    owed, opened = 0, 0  # rows still due to the count on line `opened`
+    owed, count, opened = 0, 0, 0  # rows still due to the count on line `opened`
     for number, text in enumerate(read_text(path).split("\n"), 1):
         text = text.strip(_PADDING)
         if not text or text[0] == "#":
@@ -70,29 +76,26 @@ def _scan(path: Path) -> tuple[list[_Record], list[int], list[str]]:
         if not keyword:
             if records:
                 raise InputError(
-                    f"{place}: {quote(text)} is no KEY=value line, "
-                    f"and the count on line {opened} leaves no room for it"
+                    f"{place}: {quote(text)} is no KEY=value line, nor in the count on line {opened}"
                 )
             if all(map(is_number, text.split())):
                 raise InputError(f"{place}: coordinates before the first LM= line")
             continue  # a title
         key, value = keyword[1].strip().lower(), keyword[2].strip(_PADDING)
         if key in ("lm", "lm3"):
-            records.append(_Record(number, key == "lm3"))
             value, *name = value.split(None, 1) or [""]
-            if name:
-                records[-1].fields["name"] = name[0]
+            specimen = Specimens(place, np.empty(0), attributes={"name": name} if name else {})
+            records.append(_Record(specimen, key == "lm3", [], []))
         if not records:
             if key in ("points", "curves", "outlines", "scale", "id", "image"):
                 raise InputError(f"{place}: {key.upper()}= before the first LM= line")
         elif key in ("lm", "lm3", "points"):
-            owed, opened = _count(place, key, value), number
-            records[-1].blocks.append(slice(len(rows), len(rows) + owed))
+            owed = count = _count(place, key, value)
+            records[-1].blocks.append(slice(len(rows), len(rows) + count))
+            opened = number
         else:
             _set_field(records[-1], place, key, value)
     if owed:
-        block = records[-1].blocks[-1]
-        count = block.stop - block.start
         raise InputError(
             f"{path}, line {opened}: specimen {len(records)} declares {count} points and holds {count - owed}"
         )
@@ -104,23 +107,23 @@ def _scan(path: Path) -> tuple[list[_Record], list[int], list[str]]:
 def _count(place: str, key: str, value: str) -> int:
     if not re.fullmatch("[0-9]+", value):
         raise InputError(f"{place}: {key.upper()}= needs a whole number, not {quote(value)}")
-    if len(value) > 20 or int(value) > MAX_POINTS:
-        raise InputError(f"{place}: {key.upper()}={quote(value)} is over the limit of {MAX_POINTS:,}")
+    if len(value) > 20 or int(value) > _MAX_POINTS:
+        raise InputError(f"{place}: {key.upper()}={quote(value)} is over the limit of {_MAX_POINTS:,}")
     return int(value)
 
 
 def _set_field(record: _Record, place: str, key: str, value: str) -> None:
     if key in ("curves", "outlines"):
-        record.curves += _count(place, key, value)
+        record.declared_curves.append(_count(place, key, value))
     elif key == "scale":
         scale = to_numbers([value], lambda _: place)[0]
         if scale <= 0:
             raise InputError(f"{place}: SCALE must be positive, not {quote(value)}")
-        if record.scale > 0 and scale != record.scale:
-            raise InputError(f"{place}: a second SCALE for the specimen on line {record.line}")
-        record.scale = scale
+        if record.specimen.scale > 0 and scale != record.specimen.scale:
+            raise InputError(f"{place}: a second SCALE for one specimen")
+        record.specimen.scale = scale
     else:
-        record.fields[key] = value
+        record.specimen.attributes[key] = [value]
 
 
 def _points(path: Path, lines: list[int], rows: list[str]) -> np.ndarray:
@@ -132,15 +135,3 @@ def _points(path: Path, lines: list[int], rows: list[str]) -> np.ndarray:
     if width not in (2, 3):
         raise InputError(f"{path}, line {lines[0]}: expected 2 or 3 coordinates, found {width}")
     return to_matrix(path, lines, rows, width)
-
-
-def _mark_missing(points: np.ndarray, specimens: list[Specimen]) -> None:
-    """tpsDig writes a skipped landmark as -1 -1, among pixel positions, which are hardly ever negative."""
-    flagged = (points == -1).all(axis=1)
-    others = points[~flagged]
-    if not flagged.any() or (others < 0).sum() > 0.05 * others.size:
-        return
-    with np.errstate(all="ignore"):
-        centred = all(np.abs(specimen.points.sum(axis=0)).max() < 1e-3 for specimen in specimens)
-    if not centred:
-        points[flagged] = np.nan  # the specimens hold views of this array

@@ -33,7 +33,7 @@ def fcsv(points, system="LPS", labels=("F-1", "F-2", "F-3", "F-4"), tail=""):
 
 
 def markups(points, **settings):
-    controls = [{"label": f"F-{i}", "position": point} for i, point in enumerate(np.asarray(points).tolist())]
+    controls = [{"label": f"F-{i}", "position": x} for i, x in enumerate(np.asarray(points).tolist(), 1)]
     markup = {"type": "Fiducial", "coordinateSystem": "LPS", "controlPoints": controls} | settings
     return json.dumps({"markups": [markup]}, indent=1)
 
@@ -114,7 +114,7 @@ DELIMITED = ANY_CASE | {
 TABULAR = DELIMITED | {
     "spaces": lambda text: text.replace(",", "  "),
     "spaces and decimal commas": lambda text: decimal_commas(text.replace(",", " ")),
-    "quoted decimal commas": lambda text: re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', text),
+    "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.([\de-]+)", r'"\1,\2"', text),
     "title": lambda text: "Measured in 2024,,,\n,,,\n" + text,
     "separator line": lambda text: "sep=;\n" + text.replace(",", ";"),
     "trailing separator": lambda text: text.replace("\n", ",\n"),

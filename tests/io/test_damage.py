@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,12 +22,17 @@ CASES = {
     "a.json": (read_landmarks, markups(POINTS[0], coordinateUnits="mm")),
     "wide.csv": (read_landmarks, WIDE),
     "long.csv": (read_landmarks, LONG),
-    "bare.txt": (read_landmarks, rows(POINTS[0])),
+    "bare.txt": (partial(read_landmarks, columns="x,y,z"), rows(POINTS[0])),
     "frames.csv": (read_motion, FRAMES),
     "joints.csv": (read_motion, LONG.replace("specimen", "frame").replace("\ns", "\n")),
-    "frames.txt": (read_motion, BARE),
+    "frames.txt": (partial(read_motion, columns="x,y,confidence"), BARE),
     "a.bvh": (read_motion, BVH),
 }
+for reader, names in {
+    read_landmarks: ["slicer_export.csv", "carriage_return.fcsv", "undigitised.tps"],
+    read_motion: ["two_tracks.csv", "two_animals.csv", "time_gap.csv"],
+}.items():
+    CASES |= {name: (reader, (Path(__file__).parent / "cases" / name).read_text()) for name in names}
 STRAY = [
     "",
     "\n",
@@ -51,7 +58,7 @@ STRAY = [
 
 def check(folder, name, text):
     path = folder / name
-    path.write_text(text, encoding="utf-8")
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error")
@@ -61,7 +68,7 @@ def check(folder, name, text):
         assert str(error).startswith(str(path))
         assert "\n" not in str(error)
     else:
-        assert points.ndim == 3 and points.size and points.shape[-1] in (2, 3)
+        assert points.ndim in (3, 4) and points.size and points.shape[-1] in (2, 3)
         assert not np.isinf(points).any()
 
 
@@ -95,3 +102,13 @@ def test_shuffled_and_overwritten(folder, name, data):
 @given(data=st.data())
 def test_lines_in_any_order(folder, name, data):
     check(folder, name, "\n".join(data.draw(st.permutations(CASES[name][1].splitlines()))))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_damaged_bytes(folder, name):
+    random = np.random.default_rng(0)
+    for _ in range(60):
+        data = bytearray(CASES[name][1].encode())
+        for start in random.integers(len(data), size=random.integers(1, 4)):
+            data[start : start + random.integers(3)] = random.bytes(random.integers(1, 4))
+        check(folder, name, bytes(data))

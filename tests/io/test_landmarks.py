@@ -79,7 +79,11 @@ def test_a_partial_scale_is_told(save):
 
 def test_unplaced_slicer_points_are_nan(save):
     document = json.loads(markups(1000 * POINTS[0], coordinateUnits=["um", "UCUM", "micrometer"]))
-    document["markups"][0]["controlPoints"][1] = {"position": "", "positionStatus": "undefined"}
+    document["markups"][0]["controlPoints"][1] = {
+        "label": "F-2",
+        "position": "",
+        "positionStatus": "undefined",
+    }
     save("set/a.mrk.json", json.dumps(document))
     folder = save("set/b.fcsv", fcsv(POINTS[1], tail=",2,0").replace("F-2,,,2", "F-2,,,3")).parent
     expected = POINTS.copy()
@@ -87,15 +91,17 @@ def test_unplaced_slicer_points_are_nan(save):
     assert_allclose(read_landmarks(folder).coordinates, expected)
 
 
-def test_named_landmarks_are_matched_and_numbered_ones_keep_their_order(save):
+def test_named_landmarks_are_matched_and_so_are_numbered_ones(save):
     names = ["nasion", "bregma", "inion", "basion"]
     save("named/a.fcsv", fcsv(POINTS[0], labels=names))
     data = read_landmarks(save("named/b.fcsv", fcsv(POINTS[1, ::-1], labels=names[::-1])).parent)
     assert_array_equal(data.coordinates, POINTS)
     assert (data.names, data.landmark_names) == (["a", "b"], names)
     save("numbered/a.fcsv", fcsv(POINTS[0]))
-    path = save("numbered/b.fcsv", fcsv(POINTS[1], labels=["F-2", "F-1", "F-3", "F-4"]))
+    labels = ["skull-1", "skull-3", "skull-2", "skull-4"]
+    path = save("numbered/b.fcsv", fcsv(POINTS[1, [0, 2, 1, 3]], labels=labels))
     assert_array_equal(read_landmarks(path.parent).coordinates, POINTS)
+    assert_array_equal(read_landmarks(path.parent, by_order=True).coordinates[1], POINTS[1, [0, 2, 1, 3]])
 
 
 def test_a_folder_names_specimens_by_file_and_leaves_out_notes(save):
@@ -144,17 +150,18 @@ def test_other_columns_become_attributes(save):
 
 
 def test_tables_without_axes(save):
-    assert_array_equal(read_landmarks(save("a.txt", rows(POINTS[0]))).coordinates, POINTS[:1])
-    numbered = rows(np.column_stack([range(1, 5), FLAT[0]]))
-    assert_array_equal(read_landmarks(save("a.txt", numbered), ambient_dim=2).coordinates, FLAT[:1])
-    with pytest.raises(InputError, match="2D or 3D"):
-        read_landmarks(save("a.txt", numbered))
-    growing = np.add.outer([0, 2.5, 5], np.arange(10.5, 20))  # its first column is no clock
-    assert read_landmarks(save("a.txt", rows(growing))).coordinates.shape == (3, 5, 2)
-    assert_array_equal(read_landmarks(save("a.csv", rows(FLAT.reshape(2, 8), ","))).coordinates, FLAT)
+    path = save("a.txt", rows(POINTS[0]))
+    with pytest.raises(InputError, match="--columns x,y,z or x,y,confidence"):
+        read_landmarks(path)
+    assert_array_equal(read_landmarks(path, ambient_dim=3).coordinates, POINTS[:1])
+    numbered = save("a.txt", rows(np.column_stack([range(1, 5), FLAT[0]])))
+    assert_array_equal(read_landmarks(numbered, columns="landmark,x,y").coordinates, FLAT[:1])
+    named = read_landmarks(save("a.csv", WIDE.partition("\n")[2]), columns="x,y,z")
+    assert_array_equal(named.coordinates, POINTS)
+    assert named.names == ["s0", "s1"]
     header = "Id,Centroid Size," + ",".join(f"RawCoord{i}" for i in range(1, 13))
     path = save("a.csv", header + WIDE[WIDE.index("\n") :].replace(",f,", ",3.5,"))
-    with pytest.raises(InputError, match="2D or 3D"):
+    with pytest.raises(InputError, match="--columns x,y or x,y,z"):
         read_landmarks(path)
     assert_array_equal(read_landmarks(path, ambient_dim=3).coordinates, POINTS)
 
@@ -185,7 +192,7 @@ def test_tables_without_axes(save):
         ("a.json", '{"a": 1}', "not a 3D Slicer markups file"),
         ("a.json", markups(FLAT[0]), "control point 1 has no position"),
         ("a.csv", WIDE.replace("y2", "depth"), "column 'x2' has no y"),
-        ("a.csv", LONG.replace("s1,4", "s1,5"), "line 9: specimen 's1' has a landmark '5'"),
+        ("a.csv", LONG.replace("s1,4", "s1,5"), "line 6: specimen 's1' has a landmark '5'"),
         ("a.csv", LONG.replace("s1,", "s0,"), "line 6: landmark '1' comes twice"),
         ("a.csv", "".join(LONG.splitlines(True)[:-1]), "line 6: specimen 's1' has 3 landmarks"),
         ("a.xlsx", "", "not a landmark file"),

@@ -60,27 +60,23 @@ def test_names_above_the_axes(save):
     assert motion.names == list("abcd")
 
 
-@pytest.mark.parametrize("lead", [[], [np.arange(9)], [np.arange(9), np.arange(9) / 30], [np.arange(9) / 30]])
-@pytest.mark.parametrize("state", [False, True])
-def test_tables_without_a_header(save, lead, state):
-    points = np.random.default_rng(0).normal(size=(9, 12, 3))
-    cells = np.concatenate([points, np.full((9, 12, int(state)), 2)], axis=-1).reshape(9, -1)
-    assert_array_equal(read_motion(save("a.txt", rows(np.column_stack([*lead, cells])))).coordinates, points)
+@pytest.mark.parametrize("lead", ["", "frame,", "frame,time,", "time,", "skip,", "id,"])
+@pytest.mark.parametrize("point", ["x,y", "x,y,z", "x,y,confidence", "x,y,z,skip", "qw,qx,qy,qz,x,y,z"])
+def test_tables_without_a_header_are_never_guessed(save, lead, point):
+    words = point.split(",")
+    cells = np.random.default_rng(0).uniform(0.5, 1, size=(9, 12, len(words)))
+    before = [np.arange(9) / (30 if word == "time" else 1) for word in lead.split(",")[:-1]]
+    path = save("a.txt", rows(np.column_stack([*before, cells.reshape(9, -1)])))
+    with pytest.raises(InputError, match="--columns"):
+        read_motion(path)
+    motion = read_motion(path, columns=lead + point)
+    assert_array_equal(motion.coordinates, cells[..., [words.index(axis) for axis in "xyz" if axis in words]])
+    assert (motion.names, motion.frame_rate) == (None, pytest.approx(30) if "time" in lead else None)
 
 
 def test_a_steady_walk_in_2d_is_not_taken_for_a_clock(save):
-    points = np.random.default_rng(0).uniform(100, 900, (5, 2)) + np.arange(9)[:, None, None] * [2.5, 0]
+    points = np.random.default_rng(0).uniform(100, 900, (5, 2)) + np.arange(9)[:, None, None] * [1, 0]
     path = save("a.csv", rows(points.reshape(9, -1), ","))
-    with pytest.raises(InputError, match="2D or 3D"):
-        read_motion(path)
-    assert_array_equal(read_motion(path, ambient_dim=2).coordinates, points)
-
-
-def test_pixels_without_a_header_are_not_taken_for_3d(save):
-    points = np.random.default_rng(0).normal([900, 400], 100, size=(9, 18, 2))
-    path = save("a.csv", rows(points.reshape(9, -1), ","))
-    with pytest.raises(InputError, match="2D or 3D"):
-        read_motion(path)
     assert_array_equal(read_motion(path, ambient_dim=2).coordinates, points)
 
 
@@ -93,7 +89,7 @@ def test_pixels_without_a_header_are_not_taken_for_3d(save):
         ("a.bvh", BVH.replace("Frames: 2", "Frames: 99999999999"), "declares 99999999999 frames.* holds 2"),
         ("a.bvh", BVH.replace("OFFSET 0 2 0", "OFFSET 0 2"), "damaged BVH header at 'OFFSET 0 2'"),
         ("a.bvh", BVH.replace("Yrotation", "Yscale"), "unknown channel 'Yscale'"),
-        ("a.csv", FRAMES.replace("\n1,", "\n0,"), "line 3: frame '0' comes twice"),
+        ("a.csv", FRAMES.replace("\n1,", "\n0,"), "line 3: this frame comes twice"),
         ("a.csv", FRAMES + FRAMES.splitlines()[-1].replace("1", "1000000000", 1), "gaps for each row"),
         ("a.csv", LONG, "columns named 'frame' and 'joint'"),
         ("a.c3d", "text " * 200, "not a C3D file"),

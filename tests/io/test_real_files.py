@@ -78,10 +78,11 @@ def test_ras_and_lps_agree(formats):
         ("formats/c3d/sample_propulsion.c3d", (700, 41, 3), 70),
         ("formats/c3d/walking2.c3d", (1249, 44, 3), 250),
         ("kimore-samples/JointPositionExercise2.csv", (587, 25, 3), None),
+        ("formats/deeplabcut/openfield.csv", (116, 4, 2), None),
     ],
 )
 def test_motion_files(real_data, name, shape, rate):
-    motion = read_motion(real_data / name)
+    motion = read_motion(real_data / name, columns="x,y,z,skip")
     assert motion.coordinates.shape == shape
     assert motion.frame_rate == (rate and pytest.approx(rate, rel=1e-3))
     if motion.parents:

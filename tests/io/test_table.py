@@ -66,14 +66,15 @@ def test_gzip_whole_and_cut(tmp_path):
 
 
 def test_text_past_the_limit_is_refused(save, monkeypatch):
-    monkeypatch.setattr("geo_skeleton.io._text.MAX_CHARACTERS", 10)
+    monkeypatch.setattr("geo_skeleton.io._text.MAX_BYTES", 10)
     with pytest.raises(InputError, match="limit of 10"):
         read_text(save("t.txt", "1 2 3 4 5 6 7"))
 
 
-def test_names_in_another_encoding_stay_distinct(tmp_path):
-    (tmp_path / "t.csv").write_bytes("file,label\na,é\nb,è\n".encode("cp1252"))
-    assert len(set(read_table(tmp_path / "t.csv", header=["file"]).column("label"))) == 2
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_names_in_any_encoding(tmp_path, encoding):
+    (tmp_path / "t.csv").write_bytes("file,label\na,é\nb,Œuf\n".encode(encoding))
+    assert read_table(tmp_path / "t.csv", header=["file"]).column("label") == ["é", "Œuf"]
 
 
 def test_written_text_is_no_formula(tmp_path):

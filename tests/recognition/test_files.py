@@ -119,7 +119,7 @@ def test_a_folder_of_results_loses_nothing_and_keeps_nothing_stale(motions):
     assert json.loads(Path("out/earlier-1/accuracy.json").read_text()) == before
     run_studies(motions, "trajectory", **options)
     assert not [*Path("out").glob("*.png"), *Path("out").glob("results.json")]
-    assert json.loads(Path("out/earlier-2/results.json").read_text())["name"] == other
+    assert json.loads(Path("out/earlier-2/results.json").read_text())["name"] == f"{other}/"
 
 
 def test_any_damage_to_a_checkpoint_is_refused(motions, quick, capsys):
