@@ -7,8 +7,9 @@ from PIL import Image
 from geo_skeleton import KendallShapeSpace
 from geo_skeleton.cli import main
 from geo_skeleton.io import read_landmarks, read_table
+from geo_skeleton.morphometrics import analyze_shapes
 
-from ..io.samples import tps
+from ..io.samples import rows, tps
 
 RANDOM = np.random.default_rng(0)
 POINTS = RANDOM.uniform(20, 90, (5, 3)) + RANDOM.normal(size=(6, 5, 3))
@@ -78,3 +79,48 @@ def test_the_input_is_never_overwritten(run, tmp_path):
     (tmp_path / "out").mkdir()
     assert run("mine", name="out/aligned.csv") == 1
     assert (tmp_path / "out/aligned.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize("mirrored", [[1, 3, 5], [0], [0, 4]])
+def test_all_mirrored_specimens_are_named(save, dim, mirrored):
+    points = POINTS[..., :dim].copy()
+    points[mirrored, :, 1] *= -1
+    with pytest.warns(UserWarning, match=f"{len(mirrored)} of 6 specimens fit better when mirrored"):
+        analysis = analyze_shapes(read_landmarks(save("a.tps", tps(points))))
+    assert analysis.mirrored == [f"s{index}" for index in mirrored]
+    assert f"mirrored: {', '.join(map(repr, analysis.mirrored))}" in str(analysis)
+
+
+def test_flat_specimens_in_3d_are_not_called_mirrored(save):
+    assert analyze_shapes(read_landmarks(save("a.tps", tps(POINTS * [1, 1, 0])))).mirrored == []
+
+
+def test_an_undigitised_specimen_does_not_cost_the_landmarks(save):
+    with pytest.warns(UserWarning, match="left out as incomplete: specimen 'none'$"):
+        analysis = analyze_shapes(
+            read_landmarks(save("a.tps", tps(POINTS) + "LM=0\nID=none")), drop="landmarks"
+        )
+    assert analysis.sample.coordinates.shape == POINTS.shape
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "scores.png"])
+def test_the_users_files_are_never_replaced(run, save, capsys, name):
+    mine = save(f"out/{name}", "mine")
+    assert run(tps(POINTS)) == 1
+    assert f"{name} exists" in capsys.readouterr().err
+    assert (list(mine.parent.iterdir()), mine.read_text()) == ([mine], "mine")
+
+
+def test_a_second_run_replaces_all_of_the_first(run, tmp_path):
+    def contents():
+        return {path: path.read_bytes() for path in (tmp_path / "out").glob("[!.]*")}
+
+    assert run(tps(POINTS)) == 0
+    first, table = contents(), rows(POINTS[:4, :, :2].reshape(4, -1), ",")
+    assert run(table, "--dim", "2", "--deviations", "0", name="b.csv") == 1
+    assert main(["shapes", str(tmp_path / "out/aligned.csv"), "--out", str(tmp_path / "out")]) == 1
+    assert contents() == first
+    assert run(table, "--columns", "x,y", name="b.csv") == 0
+    assert len(first) == 8
+    assert all(contents()[path] != data for path, data in first.items())

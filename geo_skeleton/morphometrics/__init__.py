@@ -1,0 +1,5 @@
+"""Analyses of landmark specimens."""
+
+from ._analysis import ShapeAnalysis, analyze_shapes
+
+__all__ = ["ShapeAnalysis", "analyze_shapes"]

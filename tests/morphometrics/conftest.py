@@ -1,0 +1,1 @@
+from ..io.conftest import save  # noqa: F401
