@@ -137,7 +137,13 @@ def test_any_damage_to_a_checkpoint_is_refused(motions, quick, capsys):
 
 
 def test_the_next_write_removes_what_a_killed_one_left():
-    script = "from geo_skeleton import io\nwith io.atomic_write('a') as path:\n path.write_text('half'); print(flush=True); input()"
+    script = """
+from geo_skeleton import io
+with io.atomic_write("a") as path:
+    path.write_text("half")
+    print(flush=True)
+    input()
+"""
     with subprocess.Popen(
         [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as writer:

@@ -1,4 +1,4 @@
-"""What users wrote and stored with release 71d4e97 keeps working. Its files lie in the folder of that name."""
+"""What users wrote and stored with release 71d4e97 keeps working. The folder of that name holds it."""
 
 import json
 import shutil
@@ -109,14 +109,16 @@ def test_its_checkpoints_are_evaluated_and_read_plain_tables(data):
     assert list(found.probabilities.values()) == pytest.approx(expected.tolist(), abs=1e-4)
 
 
-@pytest.mark.parametrize("name", [f"{model}.safetensors" for model in ("small/e2e-gnet", *MODELS)])
-def test_damage_that_training_cannot_explain_is_refused(data, name):
-    whole = Path(name).read_bytes()
-    tail = len(whole) // 3
+@pytest.mark.parametrize("model", ["small/e2e-gnet", *MODELS])
+def test_damage_that_training_cannot_explain_is_refused(data, model):
+    path = Path(f"{model}.safetensors")
+    whole = path.read_bytes()
+    # SGD's momenta end the file and may well be zero, so there the zeros must reach the weights.
+    tail = len(whole) * (2 if Classifier.load(path).recipe.optimizer == "sgd" else 1) // 3
     for content in whole[:-tail] + bytes(tail), whole[:-400] + b"\xff" * 4 + whole[-396:]:
-        Path(name).write_bytes(content)
+        path.write_bytes(content)
         with pytest.raises(InputError, match="damaged"):
-            Classifier.load(name)
+            Classifier.load(path)
 
 
 def test_finished_runs_and_results_are_kept(data, monkeypatch):
@@ -136,9 +138,9 @@ def test_finished_runs_and_results_are_kept(data, monkeypatch):
 
 def test_the_harmonics_studies_go_on_from_their_checkpoints(data, monkeypatch):
     monkeypatch.setattr(_architecture, "train_epochs", lambda *_, done, **__: [] if done == 2 else None)
-    table = Path("harmonics/classes-data.npz-subject-folds.csv")
+    table = Path("harmonics/classes-synthetic-exercises-odd-even.csv")
     before = table.read_text()
     table.unlink()
-    options = "--set num_frames=8 --set epochs=2 --set widths=8 --protocol subject-folds --jobs 1"
-    assert main(f"harmonics data.npz --study classes --first-seed 1 {options}".split()) == 0
+    options = "--set num_frames=8 --set epochs=2 --set widths=8 --jobs 1"
+    assert main(f"harmonics --study classes --first-seed 1 {options}".split()) == 0
     assert table.read_text() == before

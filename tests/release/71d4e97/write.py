@@ -21,5 +21,4 @@ for name, options in models.items():
 np.savez("logits.npz", **{name: Classifier.load(f"{name}.safetensors").logits(joints) for name in models})
 studies = "--study recommended --study trajectory --seeds 1 --jobs 1 --set epochs=2"
 main(f"compare data.npz --out results --geometry-frames 8 --train {studies}".split())
-tiny = f"{quick} --set widths=8 --protocol subject-folds"
-main(f"harmonics data.npz --study classes --out harmonics {tiny}".split())
+main(f"harmonics --study classes --out harmonics {quick} --set widths=8".split())
