@@ -1,7 +1,8 @@
 """Readers, writers, pictures and the `shapes` command, on synthetic files that the suite writes.
 
 The floor of a reader is reading the file's bytes. Tables stand beside `numpy.loadtxt` and, where it is
-installed, pandas. The plain TPS and Slicer baselines convert the numbers and check nothing. BVH stands
+installed, pandas; a clean one may take 1.5 times as long as `loadtxt`.
+The plain TPS and Slicer baselines convert the numbers and check nothing. BVH stands
 beside bvhio's own forward kinematics, and C3D beside the bare ezc3d call that our reader wraps. Pictures
 are timed to a finished canvas, beside plain matplotlib with an artist for each specimen or bone; the GIF
 beside `FuncAnimation` with `PillowWriter`. Pictures without a baseline, and the command, are timed alone.
@@ -36,6 +37,8 @@ HEADER = [f"{axis}{joint}" for joint in range(JOINTS) for axis in "xyz"]
 def cells() -> Iterator[Cell]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        for shape in ((50, 75), (5000, 75), (100_000, 6), (20, 3000)):
+            yield _numbers(folder, *shape)
         for count in (50, 5000):
             yield from _landmarks(folder, count)
             yield from _tables(folder, count)
@@ -77,7 +80,7 @@ def _landmarks(folder, count):
 
 
 def _tables(folder, count):
-    path, case = folder / f"{count}.csv", f"{count} rows of {3 * JOINTS}"
+    path = folder / f"{count}.csv"
     rows = _sample(count).reshape(count, -1).tolist()
 
     def write_plain():
@@ -85,20 +88,27 @@ def _tables(folder, count):
             csv.writer(file).writerows([HEADER, *rows])
 
     write_plain()
+    case = f"{count} rows of {3 * JOINTS}"
     yield Cell("write_table", case, partial(io.write_table, path, HEADER, rows), {"csv.writer": write_plain})
-    bare = folder / "bare.csv"
-    np.savetxt(bare, rows, "%.4f", ",")
-    for name, read, file, skip in (
-        ("read_landmarks, CSV", io.read_landmarks, path, 1),
-        ("read_motion, CSV", io.read_motion, path, 1),
-        ("read_numbers", io.read_numbers, bare, 0),
-    ):
-        peers = {"numpy.loadtxt": partial(np.loadtxt, file, delimiter=",", skiprows=skip)}
-        if find_spec("pandas"):
-            import pandas
+    # On a short file, making sense of the header costs as much as the numbers do.
+    for name, read in (("read_landmarks, CSV", io.read_landmarks), ("read_motion, CSV", io.read_motion)):
+        yield _csv(name, case, read, path, headed=True, target=count > 1000)
 
-            peers["pandas"] = partial(pandas.read_csv, file, header=0 if skip else None)
-        yield Cell(name, case, partial(read, file), peers, file.read_bytes)
+
+def _numbers(folder, count, width):
+    path = folder / "bare.csv"
+    np.savetxt(path, np.random.default_rng(0).uniform(-900, 900, (count, width)), "%.4f", ",")
+    return _csv("read_numbers", f"{count} rows of {width}", io.read_numbers, path, headed=False, target=True)
+
+
+def _csv(name, case, read, path, *, headed, target):
+    peers = {"numpy.loadtxt": partial(np.loadtxt, path, delimiter=",", skiprows=int(headed))}
+    if find_spec("pandas"):
+        import pandas
+
+        peers["pandas"] = partial(pandas.read_csv, path, header=0 if headed else None)
+    speedup = {"numpy.loadtxt": 1 / 1.5} if target else {}
+    return Cell(name, case, partial(read, path), peers, path.read_bytes, speedup)
 
 
 def _slicer(folder, count):

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 from itertools import chain, count, takewhile
 
 import numpy as np
@@ -20,6 +20,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _Row = list[str]
 _SAMPLE = 41  # rows that decide the separator and the usual width
 _CLEAN_START = re.compile(r"(?P<top>(?:.*\n){0,8}?)(?P<rows>(?P<first> *[-+]?\.?[0-9].*)\n*.*)")
+_BLOCK = re.compile(r"(?s:.{1,65536}).*")  # whole lines, few enough to stay in the cache
 _NUMERIC_CELL = re.compile(r'[\s,;|"][-+−]?\.?[0-9]')
 
 
@@ -50,11 +51,11 @@ class Table:
     #: A table of nothing but numbers has them here, and is split into cells only on demand.
     _values: np.ndarray | None = None
 
-    @cached_property
+    @property
     def rows(self) -> list[_Row]:
         return self._split()[1]
 
-    @cached_property
+    @property
     def lines(self) -> list[int]:
         """The line of the file on which each row stands."""
         return self._split()[0]
@@ -78,7 +79,9 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether a column holds numbers or nothing. A damaged cell does not make it one of words."""
-        cells = [] if self._values is not None else [row[column].lower() for row in self.rows[:100]]
+        if self._values is not None:
+            return True
+        cells = [row[column].lower() for row in self.rows[:100]]
         return any(map(is_number, cells)) or MISSING.issuperset(cells)
 
     def column(self, *names: str) -> list[str] | None:
@@ -139,17 +142,17 @@ def _clean_table(path: StrPath, text: str) -> Table | None:
     numbered = bool(below) and _numbers_columns(first, below[0])
     end = start.end("first") + 1 if numbered else start.start("first")
     above, skipped = split_rows(path, text[:end], separator)[1], text.count("\n", 0, end)
+    lines = chain.from_iterable(block[0].split("\n") for block in _BLOCK.finditer(text, end))
     try:
-        values = np.loadtxt(text.split("\n"), delimiter=delimiter, comments=None, skiprows=skipped, ndmin=2)
+        values = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
     except ValueError:
         return None
     header = [above[-1][0].lstrip("#% "), *above[-1][1:]] if above else []
     named = len(header) == values.shape[1] and (numbered or _is_header(header, len(header)))
     if (above and not named) or np.isinf(values).any():
         return None
-    return Table(
-        path, header, above[:-1], lambda: split_rows(path, "\n" * skipped + text[end:], separator), values
-    )
+    split = cache(lambda: split_rows(path, "\n" * skipped + text[end:], separator))
+    return Table(path, header, above[:-1], split, values)
 
 
 def _table(path: StrPath, text: str, names: Collection[str]) -> Table:

@@ -117,3 +117,11 @@ def test_slicer(random, spelled):
         else:
             path = spelled(f"{index}.mrk.json", markups(specimen * signs, coordinateSystem=system), JSON)
     assert_array_equal(read_landmarks(path.parent).coordinates, points)
+
+
+@pytest.mark.parametrize("shape", [(30_000, 3), (3, 30_000)])
+def test_a_table_of_many_blocks(save, shape):
+    values = np.random.default_rng(0).normal(size=shape).round(4)
+    table = read_table(save("a.csv", rows(values, ",")))
+    assert table._values is not None
+    assert_array_equal(table.numbers(), values)
