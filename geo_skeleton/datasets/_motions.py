@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._layout import check_layout
 from ..errors import InputError
 from ._resample import has_shape
 from ._skeletons import Skeleton
@@ -42,27 +43,21 @@ def report_left_out(why: str, names: Sequence[object]) -> None:
         logging.getLogger(__package__).warning("Left out, %s: %s%s", why, listing, more)
 
 
-def check_layout(name: object, shape: tuple[int, ...]) -> None:
-    """Refuse a shape that is no recording's, naming the layout that it is likely to be."""
-    points = len(shape) > 2 and shape[-1] in (2, 3) and shape[-2] > 2
-    if points and (len(shape) == 3 or (len(shape) == 4 and shape[1] <= max(shape[0], 4))):
-        return
-    hint = ""
-    if points:
-        hint = "; if it is pyskl's (bodies, frames, joints, coordinates), use swapaxes(-4, -3)"
-    elif len(shape) == 3 and shape[1] in (2, 3):
-        hint = "; if it is R's (joints, coordinates, frames), use transpose(2, 0, 1)"
-    raise InputError(
-        f"{name}: expected (frames, joints, 2 or 3) or (frames, bodies, joints, 2 or 3), "
-        f"with at least 3 joints, got {shape}{hint}"
-    )
+def check_shape(name: object, shape: tuple[int, ...]) -> None:
+    """Refuse a shape that is no recording's."""
+    check_layout(name, shape)
+    if len(shape) not in (3, 4) or shape[-1] not in (2, 3) or shape[-2] < 3:
+        raise InputError(
+            f"{name}: expected (frames, joints, 2 or 3) or (frames, bodies, joints, 2 or 3), "
+            f"with at least 3 joints, got {shape}"
+        )
 
 
 def checked(name: object, sequence: np.ndarray) -> np.ndarray:
     """A recording as floats (T, M, k, m), with absent bodies as zeros, or an error that names it."""
     if sequence.dtype.kind not in "fiu":
         raise InputError(f"{name}: expected numbers, got {sequence.dtype}")
-    check_layout(name, sequence.shape)
+    check_shape(name, sequence.shape)
     sequence = sequence[:, None] if sequence.ndim == 3 else sequence
     sequence = sequence.astype(np.float32 if sequence.dtype == np.float32 else np.float64, copy=False)
     present = has_shape(sequence)

@@ -1,23 +1,18 @@
 """Turn the user's own sequences, labels and subjects into a MotionSet."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ._motions import MotionSet, check_layout, checked
+from ..io import fold
+from ._motions import MotionSet, check_shape, checked
 from ._skeletons import Skeleton, unconnected
 
 #: What exports write for an id that nobody knows. "None" and "NA" may be a real class or initials.
 UNKNOWN = frozenset({"", "n/a", "#n/a", "nan", "null", "?"})
-
-
-def fold(text: object) -> str:
-    """Text without the differences that typing brings: case, spacing, Unicode form and a final full stop."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split()).removesuffix(".")
 
 
 def id_key(text: object) -> str:
@@ -55,7 +50,7 @@ def from_sequences(
     if not len(sequences):
         raise InputError(f"{name}: no sequences")
     if isinstance(sequences, np.ndarray) and sequences.ndim == 3:
-        check_layout(name, sequences.shape)
+        check_shape(name, sequences.shape)
         raise InputError(f"{name}: an array of shape {sequences.shape} is one recording; put it in a list")
     names = [f"sequence {i}" for i in range(len(sequences))] if names is None else list(map(str, names))
     columns = {"names": names, "labels": labels, "subjects": subjects, "groups": groups, "scores": scores}

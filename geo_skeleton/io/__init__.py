@@ -10,7 +10,7 @@ from ._recording import Motion
 from ._records import Landmarks
 from ._results_folder import read_results, set_aside_results
 from ._table import Table, column_key, read_numbers, read_table, write_table
-from ._text import StrPath, quote, read_text, suffix_of, to_numbers
+from ._text import StrPath, fold, quote, read_text, suffix_of, to_numbers
 
 __all__ = [
     "LANDMARK_SUFFIXES",
@@ -24,6 +24,7 @@ __all__ = [
     "column_key",
     "discard_output",
     "euler_matrices",
+    "fold",
     "forward_kinematics",
     "quote",
     "read_landmarks",

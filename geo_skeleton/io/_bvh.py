@@ -34,7 +34,9 @@ def read_bvh(path: Path, *, whole: bool) -> Motion:
     header = _STATEMENT.sub(r"\n\g<0>\n", text[: end.end()])
     header = re.sub(r"(?i)(Frames|Frame[ \t]+Time)[ \t]*:", lambda match: f"{match[1].title()}: ", header)
     container = _parse_header(path, header)
-    joints, parents = _flatten(container.Root)
+    joints = [joint for joint, *_ in container.Root.layout()]
+    above = {id(child): index for index, joint in enumerate(joints) for child in joint.Children}
+    parents = [above.get(id(joint), -1) for joint in joints]
     names = [name.strip() for name in _NAME.findall(header)]  # bvhio cuts names at a space
     width = sum(len(joint.Channels) for joint in joints)
     frames = _frames(path, text[end.end() :].split("\n"), text.count("\n", 0, end.end()) + 1, width)
@@ -95,18 +97,6 @@ def _parse_header(path: Path, header: str) -> Any:
             raise InputError(f"{path}: damaged BVH header at {line}: {error.msg}") from None
         except (ValueError, IndexError, RecursionError):
             raise InputError(f"{path}: damaged BVH header") from None
-
-
-def _flatten(root: Any) -> tuple[list[Any], list[int]]:
-    """The joints in the order of the file, and their parents."""
-    joints: list[Any] = []
-    parents, pending = [], [(root, -1)]
-    while pending:
-        joint, parent = pending.pop()
-        pending += [(child, len(joints)) for child in reversed(joint.Children)]
-        joints.append(joint)
-        parents.append(parent)
-    return joints, parents
 
 
 def _frames(path: Path, rows: list[str], first_line: int, width: int) -> np.ndarray:

@@ -93,10 +93,10 @@ def _read_header(rows: tuple[tuple[str, ...], ...]) -> tuple[list[_Point], np.nd
             cells[column] = ""
     # Names may stand over repeated x, y, z, and DeepLabCut puts each point's animal over those.
     bodies, names = ([*row, *[""] * len(cells), ""] for row in ((), (), *rows)[-3:-1])
-    points = []
+    points, animals = [], "individuals" in map(column_key, bodies)
     for point in max((_by_axis(cells, scheme) for scheme in _SCHEMES), key=_covered):
         first = min(point.columns.values())
-        body = bodies[first] if column_key(bodies[0]) == "individuals" else ""
+        body = bodies[first] if animals else ""
         point = _Point(point.name or names[first], body, point.columns)
         word = not point.axes or (len(point.axes) == 1 and _WORD.search(cells[first]))
         quaternion = point.axes == "xyz" and "w" in point.columns

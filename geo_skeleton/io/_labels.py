@@ -1,23 +1,23 @@
 """Which labels name the same point."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ..errors import InputError
 from ._records import Specimens
-from ._text import quote
+from ._text import fold, quote
 
 _SPELLING = re.compile(r"[\s_]+|-(?=\w)|(?<![0-9.])0+(?=[0-9])")
 
 
 def _key(label: str) -> str:
     """A label without case, spacing or leading zeros: ``"Left_Hand-01"`` is ``"lefthand1"``."""
-    return _SPELLING.sub("", label.casefold())
+    return _SPELLING.sub("", fold(label))
 
 
-def number_labels(labels: Sequence[str], within: Sequence[object]) -> tuple[list[str], np.ndarray]:
+def number_labels(labels: Sequence[str], within: Iterable[object]) -> tuple[list[str], np.ndarray]:
     """The distinct labels, and the index of each label among them.
 
     ``HAND`` is ``hand``, unless two such spellings come with one value of ``within``, as molars M1 and m1 do.

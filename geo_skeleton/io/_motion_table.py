@@ -1,5 +1,6 @@
 """Motion in tables: a frame a row, or a body or a joint of a frame a row."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from ._labels import number_labels
 from ._recording import Motion
 from ._records import MISSING_CODES, spread_missing
 from ._table import Table, read_table
+from ._text import quote
 
 _FRAME = ("frame", "frames", "frame number", "frame index", "frame idx", "frame id", "frame no", "coords")
 _BODY = ("track", "track id", "body", "body id", "person", "person id", "individual", "animal")
@@ -28,10 +30,10 @@ def read_motion_table(path: Path, columns: str | None) -> Motion:
     clock = next((name for name in _CLOCKS if table.find(name) is not None), "time")
     numbers, times = _sequence(table, *_FRAME), _sequence(table, clock)
     stamps = times if numbers is None else numbers
-    within = [0] * len(values) if stamps is None else stamps.tolist()
+    within = np.zeros(len(values)) if stamps is None else stamps
 
     # An id tells bodies apart only where they share frames. Elsewhere it may count the rows.
-    shared = stamps is not None and len(set(within)) < len(within)
+    shared = stamps is not None and not np.diff(np.sort(stamps)).all()
     tracks = table.column(*_BODY, *(("id", "subject") if shared else ()))
     bodies = number_labels(tracks, within)[1][:, None] if tracks else np.zeros((1, 1), int)
     joints = np.arange(values.shape[1])[None]
@@ -42,8 +44,11 @@ def read_motion_table(path: Path, columns: str | None) -> Motion:
                 f"{path}: a point or a body a row needs columns named 'frame' and 'joint' or 'track'"
             )
         if joints.size == 1 and labels:
-            names, index = number_labels(labels, list(zip(within, tracks or within, strict=True)))
-            joints = index[:, None]
+            names, index = number_labels(labels, zip(within, tracks or within, strict=True))
+            joints, counts = index[:, None], np.bincount(index)
+            for lone in np.flatnonzero((counts == 1) & (counts.max() > 3))[:1]:
+                place = table.place(int(np.argmax(index == lone)))
+                warnings.warn(f"{place}: no other row has a joint {quote(names[lone])}", stacklevel=3)
         if numbers is None:
             numbers = np.unique(stamps, return_inverse=True)[1]
     elif owners and names:

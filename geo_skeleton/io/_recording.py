@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import InputError
-from ._text import quote
+from ._text import fold, quote
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +43,10 @@ class Motion:
             if (count := self.bodies.shape[2]) != len(names):
                 raise InputError(f"{source}: {count} joints without names, where {len(names)} are expected")
             return list(range(count))
-        whole = [name.casefold() for name in self.names]
+        whole = list(map(fold, self.names))
         short, found = _without_prefixes(self.names), []
         for name, key in zip(names, _without_prefixes(names), strict=True):
-            own, key = (whole, name.casefold()) if name.casefold() in whole else (short, key)
+            own, key = (whole, fold(name)) if fold(name) in whole else (short, key)
             if own.count(key) > 1:
                 raise InputError(f"{source}: {own.count(key)} joints are named {quote(name)}")
             found.append(own.index(key) if key in own else -1)
@@ -67,5 +67,5 @@ class Motion:
 
 
 def _without_prefixes(names: Sequence[str]) -> list[str]:
-    short = [name.rpartition(":")[2].strip().casefold() for name in names]
-    return [key if short.count(key) == 1 else name.casefold() for name, key in zip(names, short, strict=True)]
+    short = [fold(name.rpartition(":")[2]) for name in names]
+    return [key if short.count(key) == 1 else fold(name) for name, key in zip(names, short, strict=True)]

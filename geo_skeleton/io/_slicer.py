@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ._records import Specimens
 from ._table import find_separator, split_rows
-from ._text import quote, read_text, to_numbers
+from ._text import fold, quote, read_text, to_numbers
 
 _TO_LPS = {"lps": (1, 1, 1), "1": (1, 1, 1), "ras": (-1, -1, 1), "0": (-1, -1, 1)}
 _TO_MM = {"mm": 1.0, "um": 1e-3, "cm": 10.0, "m": 1e3}
@@ -59,7 +59,7 @@ def read_markups(path: Path) -> Specimens:
     except RecursionError:
         raise InputError(f"{path}: damaged JSON (nested too deeply)") from None
     markups = _objects(path, document if isinstance(document, dict) else {}, "markups")
-    kinds = [(str(markup.get("type", "fiducial")).lower(), markup) for markup in markups]
+    kinds = [(fold(markup.get("type", "fiducial")), markup) for markup in markups]
     lists = [_control_points(path, markup) for kind, markup in kinds if kind == "fiducial"]
     curves = [_control_points(path, markup)[0] for kind, markup in kinds if kind in ("curve", "closedcurve")]
     if len(lists) > 1:
@@ -83,7 +83,7 @@ def _control_points(path: Path, markup: dict[str, Any]) -> tuple[np.ndarray, lis
     items = _objects(path, markup, "controlPoints")
     points = np.full((len(items), 3), np.nan)
     for index, item in enumerate(items):
-        status = str(item.get("positionstatus", "defined")).strip().lower()
+        status = fold(item.get("positionstatus", "defined"))
         if status not in ("defined", "undefined", "preview", "missing"):
             raise InputError(f"{path}: control point {index + 1} has the unknown status {quote(status)}")
         if status == "defined":
@@ -93,16 +93,18 @@ def _control_points(path: Path, markup: dict[str, Any]) -> tuple[np.ndarray, lis
                 case _:
                     raise InputError(f"{path}: control point {index + 1} has no position of three numbers")
     unit = markup.get("coordinateunits") or "mm"
-    unit = str(unit[0] if isinstance(unit, list) else unit).lower()  # a list is a coded entry
+    unit = fold(unit[0] if isinstance(unit, list) else unit)  # a list is a coded entry
     if unit not in _TO_MM:
         raise InputError(f"{path}: unknown coordinate unit {quote(unit)}")
-    points *= _to_lps(path, str(markup.get("coordinatesystem", "lps"))) * _TO_MM[unit]
+    points *= _to_lps(path, fold(markup.get("coordinatesystem", "lps"))) * _TO_MM[unit]
     for index in np.flatnonzero(np.isinf(points).any(axis=1))[:1]:
         raise InputError(f"{path}: control point {index + 1} has an infinite coordinate")
     return points, [str(item.get("label", "")) for item in items]
 
 
 def _to_lps(path: Path, system: str) -> np.ndarray:
-    if system.lower() not in _TO_LPS:
-        raise InputError(f"{path}: the coordinate system is {quote(system)}; save the points as RAS or LPS")
-    return np.array(_TO_LPS[system.lower()])
+    if system not in _TO_LPS:
+        raise InputError(
+            f"{path}: the coordinate system is {quote(system)}; save the points as RAS or LPS"
+        )
+    return np.array(_TO_LPS[system])

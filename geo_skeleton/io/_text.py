@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -33,9 +34,12 @@ def suffix_of(path: StrPath) -> str:
 
 def read_text(path: StrPath) -> str:
     """The text of a file or its ``.gz``, in UTF-8, UTF-16 or Windows-1252. Lines end in ``\\n``."""
+    zipped = os.fspath(path).lower().endswith(".gz")
+    # Asking for the limit would reserve that much memory, which takes longer than reading a small file.
+    size = MAX_BYTES if zipped else min(os.path.getsize(path) or MAX_BYTES, MAX_BYTES)
     try:
-        with (gzip.open if os.fspath(path).lower().endswith(".gz") else open)(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        with (gzip.open if zipped else open)(path, "rb") as file:
+            data = file.read(size + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
     if len(data) > MAX_BYTES:
@@ -50,6 +54,11 @@ def quote(text: object) -> str:
     """A piece of a user's file, short enough for a one-line message."""
     text = str(text)
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def fold(text: object) -> str:
+    """Text without the differences that typing brings: case, spacing, Unicode form and a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split()).removesuffix(".")
 
 
 def is_number(cell: str) -> bool:

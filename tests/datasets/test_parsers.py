@@ -119,6 +119,50 @@ def test_label_pickles_read_back(tmp_path, rng):
     assert data.names == names and [int(data.class_names[label]) for label in data.labels] == labels
 
 
+@seeds
+def test_selections_and_scores_read_back(tmp_path, rng):
+    folder = write_ui_prmd(tmp_path / "data", (1, 2, 3), frames=2)
+    chosen = sorted(
+        rng.permutation([(s, c) for s in (1, 2, 3) for c in (1, 2)]).tolist()[: rng.integers(1, 7)]
+    )
+    case, tail = rng.choice([str, str.lower, str.upper]), rng.choice(["", ".skeleton"])
+    rows = [[case("cv_cs"), case(f"A01S{s:02}E01C{c:02}{tail}")] for s, c in rng.permutation(chosen)]
+    rows = [[case("protocol"), case("egcn_name")], ["cv_rd", "A01S01E01C01"], *rows]
+    selection = spell(rng, tmp_path / "folds.csv", rows, (",", ";", "\t"))
+    marks = (rng.integers(0, 400, 3) / 8).tolist()
+    rows = [[case("Subject"), "Score"], *([f"{s + 1:0{rng.integers(1, 4)}}", marks[s]] for s in range(3))]
+    data = load(
+        folder, selection=selection, scores=spell(rng, tmp_path / "scores.csv", rows, (",", ";", "\t"))
+    )
+    assert data.names == [f"m01_s{s:02}_e01" + "_inc" * (c - 1) for s, c in chosen]
+    assert data.scores.tolist() == [marks[s - 1] for s, _ in chosen]
+
+
+@seeds
+def test_ui_prmd_reads_back(tmp_path, rng):
+    positions, angles = rng.normal(0, 50, (2, rng.integers(1, 4), 66)).astype(np.float32).tolist()
+    np.savetxt(tmp_path / "m01_s01_e01_positions.txt", positions, delimiter=",")
+    np.savetxt(clean := tmp_path / "m01_s01_e01_angles.txt", angles, delimiter=",")
+    for kind, rows in {"positions": positions, "angles": angles}.items():
+        name = rng.choice([str, str.upper])(f"m01_s01_e01_{kind}") + ".txt"
+        path = spell(rng, tmp_path / kind.title() / name, rows, (" ", "\t", ",", ";"))
+    np.testing.assert_array_equal(read_recording(path), read_recording(clean))
+    next((tmp_path / "Positions").iterdir()).unlink()
+    with pytest.raises(InputError, match=r"positions\S* is missing"):
+        read_recording(path)
+
+
+@seeds
+def test_c3d_reads_back(tmp_path, rng):
+    markers = rng.normal(0, 500, (rng.integers(2, 40), rng.choice([3, 20, 300]), 3)).astype(np.float32)
+    markers[1:, 2:][rng.random(markers.shape[:2])[1:, 2:] < 0.1] = np.nan
+    names = [f"m{index}" for index in range(markers.shape[1])]
+    spelt = [rng.choice(["", "S01:"]) + rng.choice([name, name.upper()]) for name in names]
+    order = rng.permutation(len(names))
+    path = write_c3d(tmp_path / "a.c3d", markers[:, order], [str(spelt[index]) for index in order])
+    np.testing.assert_array_equal(read_recording(path, joint_names=names)[:, 0], markers)
+
+
 def _arrays(folder, protocol):
     np.save(folder / "train_data.npy", np.stack([person(3).transpose(2, 0, 1)[..., None]] * 2)[:, :, :, :4])
     names = ["S01A02L01.skeleton", "S02A02L01.skeleton"]
@@ -181,6 +225,21 @@ def damaged(rng, content):
         else:
             content[at : at + rng.integers(3)] = STRAY[rng.integers(len(STRAY))]
     return content
+
+
+@pytest.mark.parametrize("option", ["selection", "scores"])
+def test_damaged_side_tables_raise_input_error(tmp_path, option):
+    folder, path = write_ui_prmd(tmp_path / "data", (1,), frames=2), tmp_path / "table.csv"
+    content = b"protocol,egcn_name,subject,score\ncv_cs,A01S01E01C01,1,2.5\ncv_rd,A01S01E01C02,2,3\n"
+    rng, refused = np.random.default_rng(0), 0
+    for trial in range(60):
+        path.write_bytes(damaged(rng, content) if trial else content)
+        try:
+            assert len(load(folder, **{option: path}))
+        except InputError:
+            assert trial
+            refused += 1
+    assert refused
 
 
 @pytest.mark.parametrize(("name", "write"), TARGETS, ids=[name for name, _ in TARGETS])

@@ -233,3 +233,28 @@ def test_minus_one_among_negative_numbers_is_asked_about(save):
     assert_array_equal(read_landmarks(path, missing=np.nan).coordinates, points)
     points[1, 2] = np.nan
     assert_array_equal(read_landmarks(path, missing=-1).coordinates, points)
+
+
+@pytest.mark.parametrize("spelling", ["pen\u0303a", "Peña.", "ｐｅñａ"])
+def test_a_name_typed_another_way_is_the_same_name(save, spelling):
+    for text, read in ((JOINTS, read_motion), (LONG, read_landmarks)):
+        text = text.replace("0,2,", "0,peña,").replace("1,2,", f"1,{spelling},")
+        assert_array_equal(read(save("a.csv", text)).coordinates, POINTS)
+    assert read_motion(save("a.csv", JOINTS.replace(",2,", ",peña,"))).find_joints([spelling]) == [1]
+
+
+def test_a_misspelt_joint_is_named(save):
+    lines = "".join(f"{frame},{joint},{frame},1\n" for frame in range(5) for joint in ("hip", "hand"))
+    with pytest.warns(UserWarning, match="line 7: no other row has a joint 'hnad'"):
+        read_motion(save("a.csv", "frame,joint,x,y\n" + lines.replace("2,hand", "2,hnad")))
+
+
+def test_two_animals_with_their_columns_in_another_order(save):
+    lines = (CASES / "two_animals.csv").read_text().splitlines()
+    motion = read_motion(save("a.csv", rows([line.split(",")[::-1] for line in lines], ",")))
+    assert_array_equal(motion.coordinates[:, ::-1, ::-1], read_motion(CASES / "two_animals.csv").coordinates)
+
+
+def test_markups_with_padded_words(save):
+    path = save("a.json", markups(SKULL, type="Fiducial ", coordinateSystem=" ras"))
+    assert_array_equal(read_landmarks(path).coordinates, [SKULL * [-1, -1, 1]])

@@ -81,6 +81,12 @@ def test_a_random_bvh_in_a_random_spelling_reads_back(tmp_path_factory, seed):
     assert_allclose(motion.coordinates, positions, atol=1e-9)
 
 
+def test_a_bvh_joint_with_its_brace_on_one_line(save):
+    text = re.sub(r"((?:ROOT|JOINT) \w+)\s+\{", r"\1 {", FIXED_ROOT)
+    assert "JOINT hips {" in text
+    assert_array_equal(*(read_motion(save("a.bvh", each)).coordinates for each in (text, FIXED_ROOT)))
+
+
 def test_a_bvh_value_that_is_missing_costs_what_hangs_from_it(save):
     whole = read_motion(save("a.bvh", FIXED_ROOT)).coordinates
     whole[1, 2] = np.nan

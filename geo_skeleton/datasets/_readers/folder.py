@@ -11,9 +11,9 @@ import numpy as np
 from tqdm import tqdm
 
 from ...errors import InputError
-from ...io import Motion, Table, quote, read_table
+from ...io import Motion, Table, fold, quote, read_table
 from .._motions import MotionSet, report_left_out
-from .._own import UNKNOWN, fold, from_sequences, id_key
+from .._own import UNKNOWN, from_sequences, id_key
 from .files import name_pattern, stem
 from .recording import common_joints, is_recording, read, skeleton_of
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from .._motions import MotionSet, check_layout, checked
+from .._motions import MotionSet, checked
 from .._own import from_sequences
 from .._resample import has_shape
 from .._skeletons import Skeleton
@@ -61,10 +61,10 @@ def read(path: Path) -> np.ndarray:
     arrays = [array for array in _read_arrays(path).values() if array.ndim >= 3]
     if len(arrays) != 1:
         raise InputError(f"{path}: expected one array (frames, joints, coordinates), found {len(arrays)}")
-    check_layout(path, shape := arrays[0].shape)
-    if len(shape) == 4 and shape[1] > _MAX_BODIES:
-        raise InputError(f"{path}: an array of shape {shape} is a set, not one recording")
-    return checked(path, arrays[0])
+    sequence = checked(path, arrays[0])
+    if sequence.shape[1] > _MAX_BODIES:
+        raise InputError(f"{path}: an array of shape {sequence.shape} is a set, not one recording")
+    return sequence
 
 
 def unpad(sequence: np.ndarray) -> np.ndarray:
@@ -85,7 +85,7 @@ def load(path: Path) -> MotionSet:
             )
     sequences = list(arrays.values())
     # A second axis of one or two counts bodies, not frames.
-    if len(sequences) == 1 and sequences[0].ndim > 3 and sequences[0].shape[1] > 2:
+    if len(sequences) == 1 and sequences[0].ndim > 3 and (sequences[0].ndim > 4 or sequences[0].shape[1] > 2):
         sequences = list(sequences[0])
     else:
         given.setdefault("names", list(arrays))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +22,16 @@ EGCN_NAME = name_pattern(r"A(\d+)S(\d+)E(\d+)C0?([12])\.skeleton")
 
 def read(path: Path) -> np.ndarray:
     """One repetition, from either of its two files."""
-    pair = []
-    for kind in ("positions", "angles"):
-        name = re.sub("positions|angles", kind, path.name, flags=re.IGNORECASE)
-        beside, apart = path.with_name(name), path.absolute().parent.with_name(kind.title()) / name
-        pair.append(path if kind in path.name.lower() else beside if beside.exists() else apart)
-    return _read_pairs([pair])[0]
+    return _read_pairs([[_file_of(kind, path) for kind in ("positions", "angles")]])[0]
+
+
+def _file_of(kind: str, path: Path) -> Path:
+    name = re.sub("positions|angles", kind, path.name, flags=re.IGNORECASE)
+    folders = (path.parent, path.absolute().parent.with_name(kind.title()))
+    for file in chain((folder / name for folder in folders), *(folder.glob("*") for folder in folders)):
+        if file.name.lower() == name.lower() and file.is_file():
+            return file
+    raise InputError(f"{name} is missing: it belongs with {path}")
 
 
 def _read_pairs(pairs: Sequence[Sequence[Path]]) -> list[np.ndarray]:
