@@ -107,7 +107,7 @@ def _csv(name, case, read, path, *, headed, target):
         import pandas
 
         peers["pandas"] = partial(pandas.read_csv, path, header=0 if headed else None)
-    speedup = {"numpy.loadtxt": 1 / 1.5} if target else {}
+    speedup = {"numpy.loadtxt": 0.67} if target else {}
     return Cell(name, case, partial(read, path), peers, path.read_bytes, speedup)
 
 
