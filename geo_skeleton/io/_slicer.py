@@ -104,7 +104,5 @@ def _control_points(path: Path, markup: dict[str, Any]) -> tuple[np.ndarray, lis
 
 def _to_lps(path: Path, system: str) -> np.ndarray:
     if system not in _TO_LPS:
-        raise InputError(
-            f"{path}: the coordinate system is {quote(system)}; save the points as RAS or LPS"
-        )
+        raise InputError(f"{path}: the coordinate system is {quote(system)}; save the points as RAS or LPS")
     return np.array(_TO_LPS[system])
