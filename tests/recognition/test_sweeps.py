@@ -61,6 +61,26 @@ def test_selection_reads_only_training_subjects(motions, quick, trained):
         assert not set(motions.subjects[job.examples.rows]) & set(motions.subjects[job.test])
 
 
+def test_each_fold_validates_on_its_share_of_the_exercises(motions, quick, trained):
+    data = replace(motions, groups=motions.labels // 2, labels=motions.labels % 2, class_names=["a", "b"])
+    (found,) = Sweep(data, datasets.splits(data), n_jobs=1).validate({"a": quick}, exercises=1).values()
+    assert sorted(found.folds) == [f"fold-{number}" for number in range(1, 6)]
+    assert {split.group for split in found.splits} == {0, 1, 2}
+
+
+@pytest.mark.parametrize(("gap", "runs"), [(np.s_[3], 1), (np.s_[3, 0, 5], 2)])
+def test_a_run_of_format_1_is_made_again_only_if_a_joint_is_missing(
+    motions, quick, tmp_path, trained, gap, runs
+):
+    data = replace(motions, sequences=[sequence.copy() for sequence in motions.sequences])
+    data.sequences[-1][gap] = np.nan
+    for _ in range(2):
+        Sweep(data, datasets.splits(data)[:1], folder=tmp_path, n_jobs=1).run({"a": quick}, [0])
+        (file,) = tmp_path.glob("*.json")
+        file.write_text(json.dumps({"version": 1, "logits": json.loads(file.read_text())["logits"]}))
+    assert len(trained) == runs
+
+
 @pytest.mark.parametrize(
     ("name", "count"),
     [("components", 4), ("gtl", 4), ("dml", 4), ("gtl-dml", 16), ("order", 3), ("reference", 20)],

@@ -41,6 +41,9 @@ _GRID: _Rows = {
     for spread, norm, rate in product((0.0, 0.3), (False, True), (1e-3, 5e-3))
 }
 
+#: A fold validates on at most so many exercises, since validation is most of the study's time.
+_EXERCISES = 5
+
 _TWINS: _Rows = {
     "log map (sphere)": _ARMS["log map (sphere)"],
     "log map × 0.03 (sphere)": _ARMS["log map (sphere)"] | {"gain": 0.03},
@@ -60,10 +63,10 @@ def _on_grid(arms: _Rows) -> _Rows:
 def _nested(sweep: Sweep, recipes: Mapping[str, Recipe], seeds: Sequence[int]) -> Report:
     """Each arm chooses from the grid inside each fold, and is then tested once."""
     # A fold's exercises hold out different subjects. Without exercises, one quarter would be too few.
-    every_quarter = sweep.data.groups is None
-    sweep.validate(recipes, every_quarter=every_quarter)  # at once, under one progress bar
+    validating: dict[str, Any] = {"every_quarter": sweep.data.groups is None, "exercises": _EXERCISES}
+    sweep.validate(recipes, **validating)  # at once, under one progress bar
     selections = {
-        arm: sweep.select({p: recipes[f"{arm}: {p}"] for p in _GRID}, seeds, every_quarter=every_quarter)
+        arm: sweep.select({p: recipes[f"{arm}: {p}"] for p in _GRID}, seeds, **validating)
         for arm in dict.fromkeys(name.partition(": ")[0] for name in recipes)
     }
     report = accuracy_report({arm: selection.test for arm, selection in selections.items()})

@@ -1,9 +1,11 @@
 """Many runs, spread by joblib, each kept on disk as it finishes."""
 
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ..._fuse import one_thread
+from ..._gaps import has_shape, seen_joints
 from ...datasets import MotionSet, Split
 from ...errors import InputError, check_choice
 from ...io import atomic_write
@@ -88,29 +91,36 @@ class Sweep:
         return self._outcomes(plans, self.splits, list(seeds), view)
 
     def validate(
-        self, recipes: Mapping[str, Recipe], seeds: Iterable[int] = (0,), *, every_quarter: bool = False
+        self,
+        recipes: Mapping[str, Recipe],
+        seeds: Iterable[int] = (0,),
+        *,
+        every_quarter: bool = False,
+        exercises: int | None = None,
     ) -> dict[str, Outcome]:
         """As `run`, but scored on a quarter of each split's training subjects. No test set is read.
 
-        With ``every_quarter``, each quarter is held out in turn.
+        With ``every_quarter``, each quarter is held out in turn. With ``exercises``, a fold validates on at
+        most that many of its exercises, and the next fold on others.
         """
-        inner = [part for pair in enumerate(self.splits) for part in self._hold_out(*pair, every_quarter)]
+        folds, numbers = np.array(Outcome(self.data, self.splits, []).folds), []
+        for turn, fold in enumerate(np.unique(folds)):
+            own = np.flatnonzero(folds == fold).tolist()
+            step = math.ceil(len(own) / (exercises or len(own)))
+            numbers += own[turn % step :: step]
+        inner = [part for number in sorted(numbers) for part in self._hold_out(number, every_quarter)]
         plans = {name: [recipe] * len(inner) for name, recipe in recipes.items()}
         return self._outcomes(plans, inner, list(seeds))
 
     def select(
-        self,
-        candidates: Mapping[str, Recipe],
-        seeds: Iterable[int] = range(5),
-        *,
-        every_quarter: bool = False,
+        self, candidates: Mapping[str, Recipe], seeds: Iterable[int] = range(5), **validating: Any
     ) -> Selection:
         """Nested cross-validation: each fold tests the candidate that `validate` ranks first in that fold.
 
         The exercises of one fold share their test subjects, so they choose together. The first of equals
-        wins.
+        wins. Further keywords go to `validate`.
         """
-        validation = self.validate(candidates, every_quarter=every_quarter)
+        validation = self.validate(candidates, **validating)
         scores = {name: outcome.by_fold() for name, outcome in validation.items()}
         folds = Outcome(self.data, self.splits, []).folds
         choices = {fold: max(scores, key=lambda name: scores[name][fold]) for fold in sorted(set(folds))}
@@ -126,7 +136,8 @@ class Sweep:
         }
         return Sweep(data, self.splits, n_jobs=self.n_jobs, progress=self.progress, **places)
 
-    def _hold_out(self, number: int, split: Split, every_quarter: bool) -> Iterator[Split]:
+    def _hold_out(self, number: int, every_quarter: bool) -> Iterator[Split]:
+        split = self.splits[number]
         subjects = self.data.subjects[split.train]
         people = np.roll(np.unique(subjects), -number)
         if len(people) < 2:
@@ -176,9 +187,18 @@ class Sweep:
                 logits = np.float32(stored["logits"]).reshape(
                     len(run.split.test), len(self._task.class_names)
                 )
-                if stored["version"] == 1 or stored["checksum"] == digest(key, stored["logits"]):
+                if stored["version"] == 1:  # it treated a missing joint otherwise
+                    good = not self._has_missing_joints
+                else:
+                    good = stored["checksum"] == digest(key, stored["logits"])
+                if good:
                     self._finished[key] = logits
         return key in self._finished
+
+    @cached_property
+    def _has_missing_joints(self) -> bool:
+        bodies = (sequence.swapaxes(0, 1) for sequence in self.data.sequences)
+        return any((has_shape(x)[..., None] & ~seen_joints(x)).any() for x in bodies)
 
     def _finish(self, runs: Mapping[str, _Run], total: int, view: str) -> None:
         if not runs:
