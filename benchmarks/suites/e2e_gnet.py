@@ -212,7 +212,6 @@ def cells() -> Iterator[Cell]:
         f"{data.name}, 4 runs of 40 epochs",
         lambda: recognition.Sweep(data, splits).run(recipes, [0]),
         {PLAIN: partial(_plain_sweep, data, splits, recipes)},
-        speedup={PLAIN: 2},
     )
     with tempfile.TemporaryDirectory() as folder:
         for subjects in 2, 10:
