@@ -125,5 +125,7 @@ def cells() -> Iterator[Cell]:
         plain = {"plain loadtxt": partial(_plain_ui_prmd, ui_prmd)}
         floor = partial(_bytes, list(ui_prmd.rglob("*.gz")))
         yield Cell("load", "UI-PRMD", partial(datasets.load, ui_prmd), plain, floor, once=True)
-        command = partial(_command, "compare", ui_prmd, "--out", Path(scratch, "out"))
-        yield Cell("geo-skeleton compare", "UI-PRMD, 2,000 repetitions", command, seconds=30, once=True)
+        command = partial(_command, "compare", ui_prmd)
+        yield Cell("geo-skeleton compare", "UI-PRMD, 2,000 repetitions", command, seconds=15, once=True)
+        command = partial(command, "--out", Path(scratch, "out"))
+        yield Cell("geo-skeleton compare", "the same, with figures", command, seconds=30, once=True)

@@ -1,4 +1,4 @@
-"""Compare the log map, DML and the pole ladder as ways to flatten motions.
+"""Compare the log map, DML, the pole ladder and your own method as ways to flatten motions.
 
 Reports each method's error in distances and in rebuilt poses, on the pre-shape sphere and in shape
 space. With --train it also trains the networks and reports their accuracy.
@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 from ..errors import InputError
-from . import _data, _recipe, _studies
+from . import _data, _geometry, _recipe, _studies
 
 _STUDIES = (
     "fair (default) tunes every method alike, and twin and shuffled are its controls; the paper's tables are "
@@ -21,13 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _data.add_arguments(parser)
     parser.add_argument("--out", metavar="DIR", type=Path, help="write the results and figures here")
     parser.add_argument("--train", action="store_true", help="add the accuracy of trained networks")
-    group = parser.add_argument_group("geometry")
-    group.add_argument("--no-geometry", action="store_true", help="with --train, skip this part")
-    group.add_argument("--geometry-frames", metavar="N", type=int, help="resample to N frames (default: 50)")
-    group.add_argument("--geometry-reference", metavar="I", type=int, help="flatten at frame I (default: 0)")
-    group.add_argument(
-        "--geometry-rungs", metavar="N", type=int, help="rungs of the pole ladder (default: 4)"
-    )
+    _geometry.add_arguments(parser)
     training = parser.add_argument_group("training, with --train")
     _studies.add_arguments(training, _STUDIES)
     _recipe.add_arguments(training)
@@ -37,16 +31,11 @@ def run(args: argparse.Namespace) -> None:
     for name in "no_geometry", "study", "protocol", "set", "model", "seeds", "runs", "scheduler":
         if getattr(args, name) and not args.train:
             raise InputError(f"--{name.replace('_', '-')} needs --train")
+    options = _geometry.options(args)
     data = _data.load(args)
     if not args.no_geometry:
         from ..comparison import compare
 
-        given = {
-            "num_frames": args.geometry_frames,
-            "reference": args.geometry_reference,
-            "n_rungs": args.geometry_rungs,
-        }
-        options = {name: value for name, value in given.items() if value is not None}
         print(compare(data, args.out, progress=True, **options), flush=True)
     if args.train:
         _studies.run(args, data)

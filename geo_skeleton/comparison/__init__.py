@@ -1,6 +1,7 @@
-"""How faithfully the log map, DML and the pole ladder flatten motions into one tangent space."""
+"""How faithfully the log map, DML, the pole ladder or your own method flatten motions into one space."""
 
 from ._compare import compare
-from ._results import Comparison, Scores
+from ._results import Comparison
+from ._scores import Scores, Spread
 
-__all__ = ["Comparison", "Scores", "compare"]
+__all__ = ["Comparison", "Scores", "Spread", "compare"]

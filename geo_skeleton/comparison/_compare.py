@@ -1,212 +1,182 @@
 """Flatten every motion by each method, and measure what that costs."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from time import perf_counter
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from numbers import Integral
+from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ..datasets import MotionSet, Store, fingerprint, has_shape, load, prepare
+from ..datasets import MotionSet, fingerprint, from_sequences, load
 from ..errors import InputError
 from ..io import StrPath
 from ..manifolds import KendallShapeSpace, PreShapeSpace
-from ..nn import DML_VARIANTS, DistortionMinimization
-from ..statistics.trajectories import fill_gaps, roll, transport_steps, unroll
-from ._fit import fit_dml, flat_distances
-from ._results import LADDER, LOG_MAP, Comparison, Scores, check_folder
+from ._batch import STILL, Batch, Space, resampled
+from ._files import check_folder
+from ._own import Method, check_methods
+from ._results import Comparison
+from ._scores import scores, spread
+from ._trial import Trial, ladder_errors
 
-_Space = PreShapeSpace | KendallShapeSpace
-
-_RUNGS = (1, 2, 4, 8, 16, 32)
+_SPACES: dict[str, type[Space]] = {"pre-shape sphere": PreShapeSpace, "shape space": KendallShapeSpace}
 _MAX_FRAMES, _MAX_RUNGS = 512, 1000
-#: Sequences, evenly spread over the set, that fit each alpha and that measure the ladder's convergence.
-_FIT_SAMPLE, _LADDER_SAMPLE = 256, 64
+#: Sequences of each half that are fitted on and that are rescaled, and of all that measure the ladder.
+_FIT_SAMPLE, _RESCALED_SAMPLE, _LADDER_SAMPLE = 256, 16, 64
 #: Numbers in the largest tensor of a batch, and points in a scatter plot.
 _BATCH, _POINTS = 2**19, 2000
-#: Radians between frames that the rounding of float32 input can explain.
-_STILL = 1e-6
 
 
 def compare(
-    data: MotionSet | StrPath | None = None,
+    data: MotionSet | StrPath | np.ndarray | Tensor | Sequence[Any] | None = None,
     out: StrPath | None = None,
     *,
+    methods: Mapping[str, Method] | None = None,
     num_frames: int = 50,
-    reference: int = 0,
+    reference: int | str = 0,
     n_rungs: int = 4,
     progress: bool = False,
 ) -> Comparison:
-    """Compare the log map, the four DML variants and the pole ladder, on the sphere and in shape space.
+    """Score ways to flatten motions, on the pre-shape sphere and in shape space.
 
-    The subjects are dealt into two halves, and each half is scored with the alphas fitted on the other.
+    The built-in rows are the log map at the reference and at the mean, the four DML variants, and the
+    summed steps after the pole ladder, exact transport and the ladder along the curve. The subjects are
+    dealt into two halves, and each half is scored with what was fitted on the other.
 
     Args:
-        data: a MotionSet, or a path for ``datasets.load``; by default, the synthetic exercises.
+        data: a MotionSet, a path for ``datasets.load``, an array ``(n, T, k, m)`` or a list of arrays
+            ``(T_i, k, m)``; by default, the synthetic exercises.
         out: a folder for ``results.json`` and the figures.
-        num_frames: the length to which each motion is resampled.
-        reference: the frame, after resampling, whose tangent space receives the motion.
+        methods: further rows, by name. ``method(space, curves, base)`` takes float64 pre-shapes
+            ``(n, T, k, m)`` and ``(n, 1, k, m)``, and returns flat curves ``(n, T, k, m)`` whose origin
+            stands for ``base``. It may have ``fit(space, curves, base)``, which is called on a copy for
+            each space and half, and ``inverse(space, flat, base)``, which returns the curves.
+        num_frames: the length T to which each motion is resampled, along geodesics.
+        reference: the frame, after resampling, whose tangent space receives the motion, or ``"mean"``
+            for the motion's own Fréchet mean.
         n_rungs: rungs of the pole ladder.
         progress: show bars on a terminal.
+
+    Returns:
+        A `Comparison`, which prints as tables.
+
+    Example::
+
+        result = compare(methods={"mine": lambda space, curves, base: space.logmap(base, curves)})
+        print(result.scores["shape space"]["mine"].all_pairs)
     """
-    if not 2 <= num_frames <= _MAX_FRAMES:
-        raise InputError(f"the number of frames must be between 2 and {_MAX_FRAMES}, got {num_frames}")
-    if not -num_frames <= reference < num_frames:
-        raise InputError(f"the reference must be one of {num_frames} frames, counted from 0; got {reference}")
-    if not 1 <= n_rungs <= _MAX_RUNGS:
-        raise InputError(f"the number of rungs must be between 1 and {_MAX_RUNGS}, got {n_rungs}")
+    num_frames = _whole("the number of frames", num_frames, 2, _MAX_FRAMES)
+    n_rungs = _whole("the number of rungs", n_rungs, 1, _MAX_RUNGS)
+    if not (isinstance(reference, str) and reference == "mean"):
+        reference = (
+            _whole('a reference other than "mean"', reference, -num_frames, num_frames - 1) % num_frames
+        )
+    methods = {} if methods is None else methods
+    check_methods(methods)
     if out is not None:
         check_folder(out)
-    data = data if isinstance(data, MotionSet) else load(data, progress=progress)
-    if len(data) < 2:
-        raise InputError(f"{data.name}: needs two sequences or more, to fit alpha on some and score others")
-    motions = prepare(data, num_frames, progress=progress)
-    k, m = motions.shape[-2:]
-    subjects, rank = np.unique(data.subjects, return_inverse=True)
-    side = (rank if len(subjects) > 1 else np.arange(len(data))) % 2
-    halves = [np.flatnonzero(side == half) for half in (0, 1)]
-    size = max(1, _BATCH // (num_frames * max(num_frames, k * m)))
+    motions = _as_motions(data, progress)
+    if len(motions) < 2:
+        raise InputError(f"{motions.name}: needs two sequences or more, to fit on some and score the others")
 
-    spaces = {"pre-shape sphere": PreShapeSpace(k, m), "shape space": KendallShapeSpace(k, m)}
-    trials = {name: _Trial(space, reference % num_frames, n_rungs) for name, space in spaces.items()}
-    sample = _curves(motions, _spread(np.arange(len(data)), _LADDER_SAMPLE))
-    # This comes first, so that the kernels are loaded before anything is timed.
-    ladder_errors = {name: trial.ladder_errors(sample) for name, trial in trials.items()}
-    with tqdm(total=len(data), desc="Comparing", disable=None if progress else True, leave=False) as bar:
-        for fitted, scored in (halves, halves[::-1]):
-            sample = _curves(motions, _spread(fitted, _FIT_SAMPLE))
-            for trial in trials.values():
-                trial.fit(sample)
-            for batch in np.split(scored, range(size, len(scored), size)):
-                curves = _curves(motions, batch)
-                for trial in trials.values():
-                    trial.score(curves, points=-(-_POINTS * len(batch) // len(data)))
-                bar.update(len(batch))
-    if not all(trial.moves() for trial in trials.values()):
-        raise InputError(f"{data.name}: no sequence changes its shape, so there is nothing to flatten")
+    everyone = np.arange(len(motions))
+    subjects, rank = np.unique(motions.subjects, return_inverse=True)
+    units = rank if len(subjects) > 1 else everyone
+    halves = [np.flatnonzero(units % 2 == half) for half in (0, 1)]
+    k, m = motions.sequences[0].shape[-2:]
+    size = max(1, _BATCH // (num_frames * max(num_frames // 2, k * m)))
 
+    def batch(space: Space, indices: np.ndarray) -> Batch:
+        names = [motions.names[index] for index in indices]
+        return Batch(space, resampled(space, motions, indices, num_frames), names, reference)
+
+    trials, ladders = {}, {}
+    with tqdm(
+        total=2 * len(motions), desc="Comparing", disable=None if progress else True, leave=False
+    ) as bar:
+        # One space at a time: a plain function with a `fit` can hold only one fitted state.
+        for name, kind in _SPACES.items():
+            take = partial(batch, kind(k, m))
+            trials[name] = Trial(len(motions), methods, n_rungs)
+            _run(trials[name], take, halves, size, bar)
+            if trials[name].sizes.max() <= STILL:
+                raise InputError(
+                    f"{motions.name}: no sequence changes its shape, so there is nothing to flatten"
+                )
+            ladders[name] = ladder_errors(take(_sample(everyone, _LADDER_SAMPLE)))
+
+    by_sequence = {name: trial.by_sequence() for name, trial in trials.items()}
     result = Comparison(
-        name=data.name,
-        digest=fingerprint(data.sequences),
-        synthetic=data.synthetic,
-        num_sequences=len(data),
+        name=motions.name,
+        digest=fingerprint(motions.sequences),
+        synthetic=motions.synthetic,
+        num_sequences=len(motions),
         num_frames=num_frames,
-        reference=reference % num_frames,
+        reference=reference,
         n_rungs=n_rungs,
         halves=[subjects[half::2].tolist() for half in (0, 1)] if len(subjects) > 1 else None,
-        scores={name: trial.scores() for name, trial in trials.items()},
-        ladder_errors=ladder_errors,
+        scores={
+            name: {
+                row: scores(trial.sums[row], each, trial.seconds[row], trial.fit_seconds[row])
+                for row, each in by_sequence[name].items()
+            }
+            for name, trial in trials.items()
+        },
+        spread={
+            name: {
+                row: spread(trial.sums[row], each, units, motions.names)
+                for row, each in by_sequence[name].items()
+            }
+            for name, trial in trials.items()
+        },
+        by_sequence=by_sequence,
+        sizes={name: trial.sizes for name, trial in trials.items()},
+        by_size={name: trial.by_size() for name, trial in trials.items()},
+        ladder_errors=ladders,
         alphas={name: dict(trial.alphas) for name, trial in trials.items()},
-        pairs={name: {k: np.hstack(v) for k, v in trial.pairs.items()} for name, trial in trials.items()},
+        fitted={name: dict(trial.fitted) for name, trial in trials.items()},
+        pairs={name: trial.pairs() for name, trial in trials.items()},
     )
     if out is not None:
         result.save(out)
     return result
 
 
-def _spread(indices: np.ndarray, count: int) -> np.ndarray:
+def _run(
+    trial: Trial, take: Callable[[np.ndarray], Batch], halves: list[np.ndarray], size: int, bar: tqdm
+) -> None:
+    """Score each half, ``size`` sequences at a time, after fitting on the other."""
+    total = sum(map(len, halves))
+    for fitted, scored in (halves, halves[::-1]):
+        trial.fit(take(_sample(fitted, _FIT_SAMPLE)))
+        # This comes first, so that the kernels are loaded before anything is timed.
+        trial.score_rescaled(take(_sample(scored, _RESCALED_SAMPLE)))
+        for indices in np.array_split(scored, -(-len(scored) // size)):
+            trial.score(take(indices), indices, points=-(-_POINTS * len(indices) // total))
+            bar.update(len(indices))
+
+
+def _whole(what: str, value: Any, least: int, most: int) -> int:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise InputError(f"{what} must be a whole number from {least} to {most}, got {value!r}")
+    return int(value)
+
+
+def _as_motions(data: Any, progress: bool) -> MotionSet:
+    if isinstance(data, MotionSet):
+        return data
+    if data is None or isinstance(data, str | os.PathLike):
+        return load(data, progress=progress)
+    if not hasattr(data, "__len__") or getattr(data, "ndim", 4) in (0, 2, 3):
+        found = f"shape {tuple(data.shape)}" if hasattr(data, "shape") else type(data).__name__
+        raise InputError(
+            f"expected motions (n, T, k, m), a list of (T, k, m), a MotionSet or a path; got {found}"
+        )
+    return from_sequences([s.double().numpy(force=True) if isinstance(s, Tensor) else s for s in data])
+
+
+def _sample(indices: np.ndarray, count: int) -> np.ndarray:
     """A fixed random sample; a stride could fall in step with the classes."""
     return np.sort(np.random.default_rng(0).permutation(indices)[:count])
-
-
-def _curves(motions: np.ndarray | Store, indices: np.ndarray) -> Tensor:
-    """Pre-shapes (N, T, k, m) in float64, of the body that each recording shows for longest."""
-    bodies = motions[indices]
-    present = has_shape(bodies)
-    rows, main = np.arange(len(bodies)), present.sum(1).argmax(1)
-    sphere, curves = PreShapeSpace(*bodies.shape[-2:]), torch.from_numpy(bodies[rows, :, main]).double()
-    return sphere.projx(curves) if present[rows, :, main].all() else fill_gaps(sphere, curves)
-
-
-def _squares(values: Tensor) -> float:
-    flat = values.flatten()
-    return float(flat @ flat)
-
-
-@dataclass
-class _Trial:
-    """All methods on one space, with running sums of their squared errors."""
-
-    space: _Space
-    reference: int
-    n_rungs: int
-    layers: dict[str, DistortionMinimization] = field(default_factory=dict)
-    alphas: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
-    pairs: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
-    by_sequence: dict[str, list[Tensor]] = field(default_factory=lambda: defaultdict(list))
-    seconds: dict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))
-    errors: dict[str, np.ndarray] = field(default_factory=lambda: defaultdict(lambda: np.zeros(5)))
-    totals: np.ndarray = field(default_factory=lambda: np.zeros(5))
-    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
-
-    @contextmanager
-    def _timing(self, method: str, stage: str = "flatten") -> Iterator[None]:
-        start = perf_counter()
-        yield
-        self.seconds[method, stage] += perf_counter() - start
-
-    def ladder_errors(self, curves: Tensor) -> dict[int, float]:
-        exact = transport_steps(self.space, curves, self.reference)
-        ladders = {n: transport_steps(self.space, curves, self.reference, n_rungs=n) for n in _RUNGS}
-        return {n: (_squares(steps - exact) / (_squares(exact) or 1)) ** 0.5 for n, steps in ladders.items()}
-
-    def fit(self, curves: Tensor) -> None:
-        logs = self.space.logmap(curves[:, self.reference, None], curves)
-        distances = self.space.cdist(curves, curves)
-        for variant in DML_VARIANTS:
-            method = f"DML {variant}"
-            with self._timing(method, "fit"):
-                self.layers[method] = fit_dml(variant, logs, distances)
-            self.alphas[method].append(self.layers[method].alpha[..., 0].numpy())
-
-    def score(self, curves: Tensor, points: int) -> None:
-        space, (count, frames) = self.space, curves.shape[:2]
-        base = curves[:, self.reference, None]
-        true = space.cdist(curves, curves)
-        radii, steps = space.dist(base, curves), space.dist(curves[:, :-1], curves[:, 1:])
-        self.totals += _squares(radii), _squares(steps), _squares(true), count * frames, count * frames
-        sizes = true.flatten(1).norm(dim=1)
-        chosen = tuple(self.rng.integers(limit, size=points) for limit in true.shape)
-
-        def measure(method: str, flat: Tensor, inverse: Callable[[Tensor], Tensor] | None = None) -> None:
-            distances = flat_distances(flat)
-            self.pairs[method].append(np.array([true[chosen].numpy(), distances[chosen].numpy()]))
-            misfits = distances.sub_(true).flatten(1).norm(dim=1)
-            self.by_sequence[method].append((misfits / sizes)[sizes > _STILL * frames])
-            # A scale for each joint takes a vector out of the tangent space.
-            poses = _squares(space.dist(curves, space.expmap(base, space.proju(base, flat))))
-            self.errors[method] += (
-                _squares(flat.flatten(2).norm(dim=2) - radii),
-                _squares(flat.diff(dim=1).flatten(2).norm(dim=2) - steps),
-                _squares(misfits),
-                poses,
-                poses if inverse is None else _squares(space.dist(curves, inverse(flat))),
-            )
-
-        with self._timing(LOG_MAP):
-            logs = space.logmap(base, curves)
-        measure(LOG_MAP, logs)
-        for method, layer in self.layers.items():
-            with self._timing(method):
-                flat = layer(logs)
-            measure(method, flat, lambda flat, alpha=layer.alpha: space.expmap(base, flat / alpha))  # type: ignore[misc]
-        with self._timing(LADDER):
-            flat = unroll(space, curves, self.reference, n_rungs=self.n_rungs)
-        measure(LADDER, flat, lambda flat: roll(space, curves[:, 0], flat, base[:, 0]))
-
-    def moves(self) -> bool:
-        return any(map(len, self.by_sequence[LOG_MAP]))
-
-    def scores(self) -> dict[str, Scores]:
-        result = {}
-        for method, errors in self.errors.items():
-            shared = self.seconds[LOG_MAP, "flatten"] if method in self.layers else 0
-            times = shared + self.seconds[method, "flatten"], self.seconds[method, "fit"]
-            pooled = np.sqrt(errors / self.totals).tolist()
-            median = float(np.median(torch.cat(self.by_sequence[method]).numpy()))
-            result[method] = Scores._make([*pooled[:3], median, *pooled[3:], *times])
-        return result

@@ -1,64 +1,21 @@
-"""What a comparison finds, as a table, as JSON and as files."""
+"""What a comparison finds, as tables and as JSON."""
 
 import json
-import struct
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._tables import TextTable
-from ..io import StrPath, check_outputs, set_aside_results, write_output
+from ..io import StrPath
+from ._files import write
+from ._own import Method
+from ._scores import ROUNDING, Interval, Scores, Spread
 
-LOG_MAP, LADDER = "log map", "pole ladder"
-_VERSION = 1
-_HEADER = ("to reference", "consecutive", "all pairs", "(median)", "by exp", "inverse", "time (s)")
-_FORMATS = (".3%", ".3%", ".3%", ".3%", ".1e", ".1e", ".3f")
-_SETTINGS = ("name", "synthetic", "num_sequences", "num_frames", "reference", "n_rungs", "halves")
-_FINDINGS = ("scores", "ladder_errors", "alphas")
-_FIGURES = {"errors.png": (1485, 594), "distances.png": (1210, 660), "ladder.png": (704, 462)}
-
-
-def _range(alpha: np.ndarray) -> dict[str, float]:
-    return {"min": alpha.min().item(), "mean": alpha.mean().item(), "max": alpha.max().item()}
-
-
-def _size(png: Path) -> tuple[int, ...]:
-    return struct.unpack(">16x2I", png.read_bytes()[:24].ljust(24))
-
-
-def check_folder(folder: StrPath) -> list[Path]:
-    """Refuse a folder in which saving would replace the user's files. Return ours that are in no ledger."""
-    paths, old = [Path(folder, name) for name in ("results.json", *_FIGURES)], []
-    # The first release kept no ledger: its results are known by their keys, its figures by their sizes.
-    with suppress(OSError, ValueError, TypeError):
-        if tuple(json.loads(paths[0].read_bytes())) == ("version", *_SETTINGS, *_FINDINGS):
-            old = paths[:1] + [p for p in paths[1:] if p.is_file() and _size(p) == _FIGURES[p.name]]
-    check_outputs(*(path for path in paths if path not in old))
-    return old
-
-
-class Scores(NamedTuple):
-    """One method on one space.
-
-    The first four are errors of distances, relative to their size: sqrt(Σ(flat - true)² / Σ true²).
-    The next two are root-mean-square geodesic distances, in radians, from the true poses.
-    """
-
-    to_reference: float
-    consecutive: float
-    all_pairs: float
-    #: The median over sequences of that error, which a few tracking failures cannot dominate.
-    all_pairs_median: float
-    #: Poses rebuilt by the exponential map at the reference.
-    pose_exp: float
-    #: Poses rebuilt by undoing the method: dividing by alpha first, or rolling the steps back.
-    pose_inverse: float
-    #: To flatten every sequence; DML's includes the log map.
-    seconds: float
-    fit_seconds: float
+_VERSION = 2
+_SETTINGS = ("name", "digest", "synthetic", "num_sequences", "num_frames", "reference", "n_rungs", "halves")
+_HEADER = ("all pairs", "median", "to reference", "consecutive", "by exp", "inverse", "time (s)")
+_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,36 +23,58 @@ class Comparison:
     """The result of ``compare``. Its dictionaries are keyed by space, then by method."""
 
     name: str
+    #: ``datasets.fingerprint`` of the sequences.
     digest: str
     synthetic: bool
     num_sequences: int
     num_frames: int
-    reference: int
+    #: A frame, or "mean".
+    reference: int | str
     n_rungs: int
     #: The subjects of each half; None where there is one subject, and alternate recordings are the halves.
     halves: list[list[int | str]] | None
     scores: dict[str, dict[str, Scores]]
+    spread: dict[str, dict[str, Spread]]
+    #: (N,) the error of all pairs of each sequence, in the data's order; NaN where it does not move.
+    by_sequence: dict[str, dict[str, np.ndarray]]
+    #: (N,) the greatest distance of each sequence from its Fréchet mean, in radians.
+    sizes: dict[str, np.ndarray]
+    #: By size, the median error of all pairs of a sample of motions that are rescaled to that size.
+    by_size: dict[str, dict[str, dict[float, float]]]
     #: By number of rungs, the relative error of the ladder's steps against exact transport.
     ladder_errors: dict[str, dict[int, float]]
     #: For each half, the (1 or T, 1 or k) scales fitted on it.
     alphas: dict[str, dict[str, list[np.ndarray]]]
+    #: For each half, the copy of a user's method that was fitted on it.
+    fitted: dict[str, dict[str, list[Method]]]
     #: (2, n): the geodesic and the flat distance of a sample of pairs of frames.
     pairs: dict[str, dict[str, np.ndarray]]
 
     @property
     def title(self) -> str:
+        """The data and the base point, in one line."""
         kind = "synthetic sequences" if self.synthetic else "sequences"
-        return f"{self.name}: {self.num_sequences:,} {kind} of {self.num_frames} frames"
+        base = "its mean" if self.reference == "mean" else f"frame {self.reference}"
+        return f"{self.name}: {self.num_sequences:,} {kind} of {self.num_frames} frames, each based at {base}"
 
     def __repr__(self) -> str:
-        held_out = "subjects" if self.halves else "recordings (there is only one subject)"
+        units = "subjects" if self.halves else "recordings (there is only one subject)"
         parts: list[object] = [
-            f"{self.title}, flattened at frame {self.reference}; ladder of {self.n_rungs} rungs.\n"
-            f"Each half of the {held_out} is scored with DML fitted on the other half."
+            f"{self.title}; ladder of {self.n_rungs} rungs.\n"
+            f"Each half of the {units} is scored with what was fitted on the other half,\n"
+            "and the brackets hold 95% intervals over them."
         ]
         for space, methods in self.scores.items():
-            rows = [[method, *map(format, s, _FORMATS)] for method, s in methods.items()]
-            parts.append(TextTable("Errors of distances, and of poses in radians", (space, *_HEADER), rows))
+            rows = [
+                [method, *_cells(scores, self.spread[space][method])] for method, scores in methods.items()
+            ]
+            parts.append(
+                TextTable("Errors of distances (%) and of rebuilt poses (mrad)", (space, *_HEADER), rows)
+            )
+        for space, spreads in self.spread.items():
+            rows = [[method, str(spread.num_worst), _worst(spread)] for method, spread in spreads.items()]
+            title = "The fewest sequences that hold most of the squared error of all pairs"
+            parts.append(TextTable(title, (space, "count", "the worst"), rows))
         rows = [[space, *(f"{e:.1e}" for e in by.values())] for space, by in self.ladder_errors.items()]
         header = ("rungs", *self.ladder_errors[space])
         parts.append(TextTable("Relative error of the pole ladder against exact transport", header, rows))
@@ -103,31 +82,62 @@ class Comparison:
 
     def as_dict(self) -> dict[str, Any]:
         """The contents of ``results.json``."""
-        return {
+
+        def each(findings: dict[str, dict[str, Any]], convert: Any) -> dict[str, Any]:
+            return {space: {key: convert(x) for key, x in by.items()} for space, by in findings.items()}
+
+        contents = {
             "version": _VERSION,
-            **{key: getattr(self, key) for key in (*_SETTINGS, "digest")},
-            "scores": {
-                space: {method: scores._asdict() for method, scores in methods.items()}
-                for space, methods in self.scores.items()
-            },
-            "ladder_errors": json.loads(json.dumps(self.ladder_errors)),  # its keys as text
-            "alphas": {
-                space: {method: list(map(_range, fits)) for method, fits in methods.items()}
-                for space, methods in self.alphas.items()
-            },
+            **{key: getattr(self, key) for key in _SETTINGS},
+            "scores": each(self.scores, Scores._asdict),
+            "spread": each(self.spread, Spread._asdict),
+            "by_size": self.by_size,
+            "ladder_errors": self.ladder_errors,
+            "alphas": each(
+                self.alphas, lambda fits: [{"min": a.min(), "mean": a.mean(), "max": a.max()} for a in fits]
+            ),
         }
+        return json.loads(json.dumps(contents))  # as it reads back: keys are text, and tuples lists
 
     def save(self, folder: StrPath) -> None:
-        """Write ``results.json``, ``errors.png``, ``distances.png`` and ``ladder.png``."""
-        from ._figures import figures
+        """Write ``results.json``, ``sizes.png``, ``errors.png``, ``distances.png`` and ``ladder.png``.
 
-        drawn = figures(self.title, self.scores, self.pairs, self.ladder_errors)
-        check_folder(folder)
-        set_aside_results(Path(folder), {"name": self.name, "digest": self.digest})
-        for path in reversed(check_folder(folder)):
-            path.unlink()
-        with write_output(Path(folder, "results.json")) as scratch:
-            scratch.write_text(json.dumps(self.as_dict(), indent=2, allow_nan=False) + "\n", encoding="utf-8")
-        for name, figure in drawn.items():
-            with write_output(Path(folder, f"{name}.png")) as scratch:
-                figure.savefig(scratch, dpi=110)
+        Raises `InputError`, and writes nothing, if one of them is there and is not ours.
+        """
+        from . import _figures
+
+        figures = {
+            "sizes.png": _figures.by_size(self.by_size, self.by_sequence, self.sizes),
+            "errors.png": _figures.errors(self.scores, self.spread),
+            "distances.png": _figures.distances(self.pairs),
+            "ladder.png": _figures.ladder(self.ladder_errors),
+        }
+        for figure in figures.values():
+            figure.suptitle(self.title, parse_math=False, size=11)
+        write(folder, self.as_dict(), figures)
+
+
+def _number(error: float | None, factor: int = 100) -> str:
+    return "" if error is None else f"{factor * error:.3g}" if error > ROUNDING else "0"
+
+
+def _bracketed(error: float, interval: Interval | None) -> str:
+    return _number(error) + (
+        " [{}, {}]".format(*map(_number, interval)) if interval and error > ROUNDING else ""
+    )
+
+
+def _cells(scores: Scores, spread: Spread) -> list[str]:
+    return [
+        _bracketed(scores.all_pairs, spread.all_pairs),
+        _bracketed(scores.all_pairs_median, spread.all_pairs_median),
+        _number(scores.to_reference),
+        _number(scores.consecutive),
+        _number(scores.pose_exp, 1000),
+        _number(scores.pose_inverse, 1000),
+        f"{scores.seconds:.3f}",
+    ]
+
+
+def _worst(spread: Spread) -> str:
+    return ", ".join(f"{name} ({share:.0%})" for name, share in spread.worst[:_NAMED])

@@ -8,7 +8,7 @@ from typing import Any
 
 #: Each file of results, the key that marks it as ours, and the files that go with it.
 _RESULTS = {
-    "results.json": ("ladder_errors", ("errors.png", "distances.png", "ladder.png", "size.png")),
+    "results.json": ("ladder_errors", ("errors.png", "distances.png", "ladder.png", "sizes.png")),
     "accuracy.json": ("studies", ()),
 }
 

@@ -1,17 +1,17 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
-from geo_skeleton import KendallShapeSpace, PreShapeSpace
+from geo_skeleton import PreShapeSpace
 from geo_skeleton.cli import main
 from geo_skeleton.comparison import compare
-from geo_skeleton.comparison._fit import fit_dml
-from geo_skeleton.datasets import from_sequences, prepare, synthetic_exercises
+from geo_skeleton.comparison._fit import DMLFit
+from geo_skeleton.datasets import from_sequences, synthetic_exercises
 from geo_skeleton.errors import InputError
 from geo_skeleton.nn import DML_VARIANTS
+from geo_skeleton.statistics import resample
 from tests.datasets.writers import person, write_ntu, write_ui_prmd
 
 SPACES = ("pre-shape sphere", "shape space")
@@ -47,7 +47,8 @@ def test_the_ladder_is_exact_on_the_sphere_and_of_second_order_in_shape_space(re
 
 
 def test_errors_match_a_direct_computation_with_held_out_subjects(data, result):
-    x = prepare(data, 12)[:, :, 0].astype(float).reshape(len(data), 12, -1, 3)
+    sphere = PreShapeSpace(data.skeleton.num_joints, 3)
+    x = np.array([resample(sphere, sequence[:, 0].astype(float), 12).numpy() for sequence in data.sequences])
     x = (x - x.mean(2, keepdims=True)).reshape(len(data), 12, -1)
     x /= np.linalg.norm(x, axis=-1, keepdims=True)
     true = 2 * np.arcsin(np.linalg.norm(x[:, :, None] - x[:, None], axis=-1) / 2)
@@ -64,6 +65,13 @@ def test_errors_match_a_direct_computation_with_held_out_subjects(data, result):
         assert result.scores["pre-shape sphere"][method].all_pairs_median == pytest.approx(
             np.median(each), rel=1e-6
         )
+        np.testing.assert_allclose(result.by_sequence["pre-shape sphere"][method], each, rtol=1e-6)
+        shares = np.square(distances - true).sum((1, 2)) / np.square(distances - true).sum()
+        spread, order = result.spread["pre-shape sphere"][method], np.argsort(-shares)
+        assert shares[order[: spread.num_worst - 1]].sum() <= 0.5 < shares[order[: spread.num_worst]].sum()
+        assert spread.worst == [(data.names[i], pytest.approx(shares[i])) for i in order[: spread.num_worst]]
+        assert spread.all_pairs[0] < expected < spread.all_pairs[1]
+        assert spread.all_pairs_median[0] < np.median(each) < spread.all_pairs_median[1]
     assert result.halves == [[1, 3], [2, 4]]
 
 
@@ -73,20 +81,21 @@ def test_fitting_recovers_known_scales(variant):
     logs = torch.randn(40, 6, 4, 3, dtype=torch.float64, generator=generator)
     shape = (6 if variant.startswith("local") else 1, 4 if variant.endswith("inhomogeneous") else 1, 1)
     alpha = 0.9 + 0.1 * torch.rand(shape, dtype=torch.float64, generator=generator)
-    rows = (alpha * logs).flatten(2)
-    torch.testing.assert_close(
-        fit_dml(variant, logs, torch.cdist(rows, rows)).alpha, alpha, atol=1e-3, rtol=0
-    )
+    distances = torch.stack([torch.pdist(rows) for rows in (alpha * logs).flatten(2)])
+    torch.testing.assert_close(DMLFit(logs, distances).layer(variant).alpha, alpha, atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize(("name", "manifold"), [(SPACES[0], PreShapeSpace), (SPACES[1], KendallShapeSpace)])
-def test_every_method_flattens_a_planar_geodesic_without_error(name, manifold):
-    space, generator = manifold(5, 2), torch.Generator().manual_seed(0)
-    x, y = space.random(2, 4, 1, 5, 2, dtype=torch.float64, generator=generator)
-    curves = space.geodesic(torch.linspace(0, 0.5, 8, dtype=torch.float64), x, y)
-    result = compare(from_sequences(list(curves.numpy())), num_frames=8)
-    assert max(max(scores[:6]) for scores in result.scores[name].values()) < 1e-5
-    assert "only one subject" in str(result)
+def test_arrays_tensors_and_lists_score_as_a_motion_set_does(data):
+    array = np.stack([sequence[:20, 0] for sequence in data.sequences[:6]]).astype(float)
+    expected = compare(from_sequences(list(array)), num_frames=6)
+    assert "only one subject" in str(expected) and expected.spread["shape space"]["log map"].all_pairs
+    for given in (array, list(array), torch.tensor(array, requires_grad=True), array.tolist()):
+        found = compare(given, num_frames=6)
+        for method, scores in expected.scores["shape space"].items():
+            assert found.scores["shape space"][method][:6] == pytest.approx(scores[:6], abs=1e-12)
+    for bad in (array[0], 3, [], array[:1], {"a": array}):
+        with pytest.raises(InputError):
+            compare(bad)
 
 
 def test_still_subjects_dropped_frames_and_late_bodies(data):
@@ -107,14 +116,9 @@ def test_the_command_says_synthetic_and_writes_its_files(tmp_path, capsys):
     assert main(["compare", "--out", str(tmp_path / "out"), "--geometry-frames", "6"]) == 0
     assert "180 synthetic sequences" in capsys.readouterr().out
     results = json.loads((tmp_path / "out" / "results.json").read_text())
-    assert results["synthetic"] and results["version"] == 1 and len(results["scores"]["shape space"]) == 6
-    for name in ("errors", "distances", "ladder"):
+    assert results["synthetic"] and results["version"] == 2 and len(results["scores"]["shape space"]) == 9
+    for name in ("sizes", "errors", "distances", "ladder"):
         assert (tmp_path / "out" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_a_name_is_not_read_as_mathematics(result, tmp_path):
-    replace(result, name=r"$\bad{$").save(tmp_path)
-    assert json.loads((tmp_path / "results.json").read_text())["name"] == r"$\bad{$"
 
 
 def test_the_command_takes_each_kind_of_data(tmp_path, capsys):
@@ -137,7 +141,16 @@ def test_the_command_names_a_bad_file_in_one_line(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    "options", [{"num_frames": 1}, {"num_frames": 10**6}, {"reference": 64}, {"n_rungs": 0}]
+    "options",
+    [
+        {"num_frames": 1},
+        {"num_frames": 10**6},
+        {"reference": 64},
+        {"n_rungs": 0},
+        {"reference": "median"},
+        {"reference": 0.5},
+        {"num_frames": "8"},
+    ],
 )
 def test_bad_settings_are_refused(data, options):
     with pytest.raises(InputError):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,11 @@ def released(tmp_path):
     return tmp_path
 
 
+def key_paths(value):
+    items = value.items() if isinstance(value, dict) else ()
+    return {(key, *rest) for key, item in items for rest in key_paths(item) | {()}}
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -32,13 +38,23 @@ def test_results_of_the_first_release_are_replaced_and_so_are_ours(released):
     result.save(released)
     saved = json.loads((released / "results.json").read_text())
     assert saved["digest"] == fingerprint(data.sequences) and saved["num_frames"] == 4
-    assert json.loads(before["results.json"]).keys() <= saved.keys()
+    assert key_paths(json.loads(before["results.json"])) < key_paths(saved) and saved == result.as_dict()
     Image.new("1", FIGURES["errors.png"]).save(released / "errors.png")
     with pytest.raises(InputError, match=r"errors\.png exists"):
         result.save(released)
 
 
-@pytest.mark.parametrize("name", ["results.json", "errors.png"])
+def test_the_results_of_other_data_are_set_aside_with_all_their_figures(released):
+    first = contents(released)
+    result = compare(replace(synthetic_exercises(2, 1), name="second"), released, num_frames=4)
+    assert contents(released / "earlier-1") == first
+    second = {path.name: path.read_bytes() for path in released.iterdir() if path.suffix}
+    replace(result, name=r"$\bad{$").save(released)  # nor is a name read as mathematics
+    assert contents(released / "earlier-2") == second and len(second) == 5
+    assert json.loads((released / "results.json").read_text())["name"] == r"$\bad{$"
+
+
+@pytest.mark.parametrize("name", ["results.json", "errors.png", "sizes.png"])
 @pytest.mark.parametrize("content", [b"", b"3", b'{"version": 1}', b"\xff\xfe\x00"])
 def test_the_users_files_are_refused_before_the_data_is_read(released, name, content):
     (released / name).write_bytes(content)
