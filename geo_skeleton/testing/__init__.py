@@ -8,10 +8,10 @@ if find_spec("hypothesis") is None:
         name="hypothesis",
     )
 
-from .axioms import AXIOMS, AxiomError
-from .case import Case, cases
-from .check import check_manifold
-from .strategies import (
+from ._case import Case, cases
+from ._check import AXIOMS, audit, check_manifold
+from ._findings import Audit, AxiomError, Finding
+from ._strategies import (
     KINDS,
     configurations,
     neighbours,
@@ -25,8 +25,11 @@ from .strategies import (
 __all__ = [
     "AXIOMS",
     "KINDS",
+    "Audit",
     "AxiomError",
     "Case",
+    "Finding",
+    "audit",
     "cases",
     "check_manifold",
     "configurations",

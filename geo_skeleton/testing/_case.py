@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from geoopt import Manifold
 from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 from torch import Tensor
 
-from ..manifolds import KendallShapeSpace, PreShapeSpace
-from . import strategies
+from . import _strategies as strategies
+from ._subject import Subject
+from ._survey import survey
 
 Condition = Callable[[Tensor], float]
 
@@ -21,7 +21,7 @@ Condition = Callable[[Tensor], float]
 class Case:
     """Three points, two tangent vectors at the first, and a fraction between 0 and ¾."""
 
-    manifold: Manifold
+    manifold: Any
     x: Tensor
     y: Tensor
     z: Tensor
@@ -34,6 +34,10 @@ class Case:
     tolerance: float = 0.0
     #: How many times the tangent space at `x` magnifies rounding; infinite where there is none.
     condition: float = 1.0
+    #: The rounding allowed in each argument and result of a method, in units of the dtype's eps.
+    ulps: float = 64
+    #: Fixes the further directions and arrays that a law needs.
+    seed: int = 0
 
     def __repr__(self) -> str:
         """Python that rebuilds the case to the last digit."""
@@ -44,7 +48,7 @@ class Case:
             return "math.inf" if value == math.inf else repr(value)
 
         fields = "".join(f"    {name}={source(value)},\n" for name, value in list(vars(self).items())[1:])
-        return f"Case(\n    manifold,  # {' '.join(repr(self.manifold).split())}\n{fields})"
+        return f"Case(\n    manifold,  # {Subject(self.manifold)}\n{fields})"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """Hypothesis would print the fields itself, to four digits."""
@@ -54,7 +58,7 @@ class Case:
 @st.composite
 def cases(
     draw: DrawFn,
-    manifold: Manifold,
+    manifold: Any,
     shape: Sequence[int] | None = None,
     *,
     dtype: strategies.DType = torch.float64,
@@ -65,31 +69,33 @@ def cases(
     """Inputs for the axioms.
 
     Args:
-        manifold: Any geoopt manifold.
-        shape: The shape of one point. Our manifolds know it.
+        manifold: A geoopt manifold, or a geomstats space with its metric.
+        shape: The shape of one point. Our manifolds, products and geomstats' spaces know it.
         dtype: The dtype of the points.
         points: A strategy for points, in place of `shape` and `dtype`.
         ulps: The error allowed, in units of rounding of the points.
-        condition: How many times a point magnifies rounding in its tangent vectors. The default is one,
-            and in shape space the reciprocal of the shape's distance from the singular shapes.
+        condition: How many times a point magnifies rounding in its tangent vectors. By default it is
+            estimated, by perturbing the point.
     """
+    subject = Subject.of(manifold, shape)
     if points is None:
-        points = strategies.points(manifold, shape, dtype=strategies._value(draw, dtype))
+        points = strategies.points(subject, dtype=strategies.value_of(draw, dtype))
     x = draw(points)
-    y, z = (draw(strategies.neighbours(manifold, x, points)) for _ in range(2))
-    u, v = (draw(strategies.tangent_vectors(manifold, x)) for _ in range(2))
-    t = draw(st.one_of(st.just(0.5), st.floats(0.1, 0.75), strategies._small(12)))
-    has_landmarks = isinstance(manifold, PreShapeSpace | KendallShapeSpace)
+    subject = Subject.of(subject, x.shape)
+    y, z = (draw(strategies.neighbours(subject, x, points)) for _ in range(2))
+    u, v = (draw(strategies.tangent_vectors(subject, x)) for _ in range(2))
+    t = draw(st.one_of(st.just(0.5), strategies.shares(10, 75), strategies.small(12)))
+    has_landmarks = hasattr(subject.model, "k_landmarks")
     rotation = draw(strategies.rotations(x.shape[-1], dtype=x.dtype)) if has_landmarks else None
-    if condition is None and isinstance(manifold, KendallShapeSpace):
-        condition = _slenderness
-    size = max(1.0, *(float(point.norm()) for point in (x, y, z)))
-    tolerance = ulps * torch.finfo(x.dtype).eps * size
-    return Case(manifold, x, y, z, u, v, t, rotation, tolerance, condition(x) if condition else 1.0)
+    case = Case(subject.manifold, x, y, z, u, v, t, rotation, ulps=ulps, seed=draw(st.integers(0, 2**16)))
+    return measured(subject, case, condition)
 
 
-def _slenderness(x: Tensor) -> float:
-    """Shape space is singular where the rank falls two short of the coordinates, or of the landmarks."""
-    k, m = x.shape
-    width = float(torch.linalg.svdvals(x.double())[max(min(k, m) - 2, 0) :].norm())
-    return 1 / width if width > 4 * torch.finfo(x.dtype).eps else math.inf
+def measured(subject: Subject, case: Case, condition: Condition | None) -> Case:
+    """The case, with the tolerance and the condition of its points."""
+    size = max(1.0, *(float(point.norm()) for point in (case.x, case.y, case.z)))
+    return replace(
+        case,
+        tolerance=case.ulps * torch.finfo(case.x.dtype).eps * size,
+        condition=condition(case.x) if condition else float(survey(subject, case.x).condition.detach()),
+    )
