@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import hypothesis
@@ -18,12 +17,12 @@ from ._trial import Check, Trial, draw, quietly
 _FATAL = {"any": ("failed", "loses digits"), "formula": ("failed",), "digits": ("loses digits",)}
 
 
-@dataclass(frozen=True)
 class Axiom:
     """The laws of one subject, as a function of a `Case` that raises `AxiomError`."""
 
-    __name__: str
-    laws: tuple[Law, ...]
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+        self.laws = [law for law in LAWS.values() if law.axiom == name]
 
     def __call__(self, case: Case) -> None:
         _enforce(Trial(Subject(case.manifold, case.x.shape), [case]), self.laws, "any", alone=True)
@@ -32,10 +31,7 @@ class Axiom:
         return f"AXIOMS[{self.__name__!r}]"
 
 
-AXIOMS = {
-    name: Axiom(name, tuple(law for law in LAWS.values() if law.axiom == name))
-    for name in dict.fromkeys(law.axiom for law in LAWS.values())
-}
+AXIOMS = {law.axiom: Axiom(law.axiom) for law in LAWS.values()}
 
 
 def check_manifold(

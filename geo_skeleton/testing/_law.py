@@ -159,7 +159,7 @@ def _spread(copies: Tensor) -> Tensor:
 def _worst(text: str, weighed: _Weighed, failed: Tensor, rows: Tensor, decided: int) -> Breach:
     steady = failed & ~weighed.noisy
     # Cancellation can be steady too, as in acosh(1 + 1e-20), but it is small and strikes special inputs only.
-    wrong = steady if 2 * int(steady.sum()) > max(decided, 4) else steady & weighed.gross
+    wrong = steady if 2 * int(steady.sum()) > max(decided, 8) else steady & weighed.gross
     excess = (weighed.miss / weighed.allowed).nan_to_num(math.inf, math.inf)
     worst = excess.masked_fill(~(wrong if wrong.any() else failed), -1).argmax()
     return Breach(

@@ -57,7 +57,9 @@ def _batched(p: Probe, name: str, times: list[Tensor], arguments: list[Tensor], 
         expected.append(torch.cat([result.flatten() for result in items]))
     if name == "tangent_basis":  # Any basis will do.
         return
-    yield p.equal(text, torch.stack(got), torch.stack(expected), p.reach.isfinite())
+    claim = p.equal(text, torch.stack(got), torch.stack(expected), p.reach.isfinite())
+    # torch picks algorithms by the size of the batch: `matrix_exp` of one matrix differs in the tenth digit.
+    yield claim._replace(slack=p.eps**0.5 * claim.size)
 
 
 @laws("batches_match_their_items", most=3)
