@@ -215,3 +215,17 @@ def test_a_copied_model_trains_on(manifold, clone):
     geoopt.optim.RiemannianSGD(twin.parameters(), lr=0.1).step()
     assert manifold.check_point_on_manifold(twin.point)
     assert manifold.dist(twin.point, y) < manifold.dist(model.point, y)
+
+
+@pytest.mark.parametrize("n", [3, 5])
+def test_half_turns_with_tied_singular_values_are_kept(n):
+    generator = torch.Generator().manual_seed(0)
+    signs = torch.randint(2, (500, n), generator=generator).double() * 2 - 1
+    signs[:, 0] *= signs.prod(1)
+    rounding = torch.randint(-1, 2, (500, n), generator=generator).double() * 2**-52
+    turns = torch.diag_embed(signs * (1 + rounding))
+    assert (gk.SpecialOrthogonal(n).projx(turns) - turns).abs().max() < 1e-14
+    # Of a reflection, the nearest rotation turns the shortest axis back.
+    lengths = torch.ones(n).double()
+    lengths[1] = -0.999
+    assert (gk.SpecialOrthogonal(n).projx(turns * lengths) - turns).abs().max() < 1e-9

@@ -142,6 +142,10 @@ def _jacobi(c: Tensor, symmetric: bool = False) -> tuple[Tensor, ...]:
             d = _turned(_turned(d, i, j, along, across).mT, i, j, *both).mT
             d = d * (1 - first @ second.mT - second @ first.mT)
             right, left = _turned(right, i, j, along, across), tuple(_turned(u, i, j, *both) for u in left)
+        for i, j in () if symmetric else planes(size):
+            # A step may swap tied entries of opposite signs, which moves a negative one past its test.
+            p, s = entry(d, i, i), entry(d, j, j)
+            more = more | (p + s < -1e-12 * (p.abs() + s.abs()) - 1e-40)
         return more, (d, right, *left)
 
     return iterate(sweep, [c, eye] if symmetric else [c, eye, eye], limit=30)[1:]
