@@ -1,7 +1,10 @@
 """A law, and the verdict on it."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -98,12 +101,15 @@ def judge(law: Law, sample: Sample) -> list[Breach]:
     if doubtful.any():
         rows = chosen[doubtful]
         # Copies that move far more than rounding show the problem's conditioning. The others show the noise.
-        probe = Probe(
-            sample, rows, () if all(c.exact for c in claims) else (eps**0.5,) * _COPIES + (4 * eps,) * _COPIES
-        )
-        for i, again in enumerate(list(law.statement(probe))):
-            claim = Claim(again.text, *(part[doubtful] for part in claims[i][1:5]), again.exact)
-            weighed = _weigh(claim, again.residual[len(rows) :], probe, law)
+        probe = probe.perturbed(doubtful, (eps**0.5,) * _COPIES + (4 * eps,) * _COPIES)
+        copies: dict[tuple[str, int], Claim] = {}
+        if any(rows.any() and not claim.exact for claim, rows in zip(claims, suspects, strict=True)):
+            with suppress(Raised):
+                copies = _keyed(law.statement(probe))
+        for i, (key, claim) in enumerate(_keyed(claims).items()):
+            claim = Claim(claim.text, *(part[doubtful] for part in claim[1:5]), claim.exact)
+            moved = copies[key].residual[len(rows) :] if key in copies else None
+            weighed = _weigh(claim, moved, probe, law)
             failed = suspects[i][doubtful] & ~(weighed.miss <= weighed.allowed) & weighed.allowed.isfinite()
             decided[i][doubtful] |= suspects[i][doubtful] & (weighed.allowed < 0.1 * claim.size)
             if failed.any():
@@ -119,19 +125,26 @@ def judge(law: Law, sample: Sample) -> list[Breach]:
     return sorted(breaches, key=lambda breach: not breach.wrong)
 
 
+def _keyed(claims: Iterable[Claim]) -> dict[tuple[str, int], Claim]:
+    """By text and repeat, which pairs the claims of two runs even if one run leaves some out."""
+    repeats: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+    return {(claim.text, next(repeats[claim.text])): claim for claim in claims}
+
+
 class _Weighed(NamedTuple):
     miss: Tensor
     allowed: Tensor
-    #: The miss is as large as the result's own noise, so it is rounding.
+    #: The miss is as large as the result's own noise and leaves a digit right, so it is rounding.
     noisy: Tensor
     #: More than half of the digits are gone.
     gross: Tensor
 
 
-def _weigh(claim: Claim, copies: Tensor, probe: Probe, law: Law) -> _Weighed:
+def _weigh(claim: Claim, copies: Tensor | None, probe: Probe, law: Law) -> _Weighed:
     miss, eps, rows = claim.residual.norm(dim=1), probe.eps, probe.rows[: probe.count]
     if claim.exact:
         return _Weighed(miss, torch.zeros_like(miss), miss < 0, miss > 0)
+    copies = claim.residual.repeat(2 * _COPIES, 1) if copies is None else copies
     far, close = copies.reshape(2, _COPIES, *claim.residual.shape)
     response, noise = _spread(far), _spread(torch.cat([close, claim.residual[None]]))
     magnification = probe.magnification[: probe.count].flatten()
@@ -145,7 +158,8 @@ def _weigh(claim: Claim, copies: Tensor, probe: Probe, law: Law) -> _Weighed:
     allowed = probe.sample.ulps[rows].flatten() * eps * leniency * slope.maximum(claim.size) + claim.slack
     # No tolerance covers a NaN, unless the rounding of the inputs can wipe out the result.
     allowed = allowed.where(miss.isfinite() | (magnification < 10) | (allowed < 0.1 * claim.size), math.inf)
-    return _Weighed(miss, allowed, miss <= 16 * noise, ~(miss <= 4 * eps**0.5 * claim.size * magnification))
+    noisy = (miss <= 16 * noise) & (miss < 0.1 * claim.size)
+    return _Weighed(miss, allowed, noisy, ~(miss <= 4 * eps**0.5 * claim.size * magnification))
 
 
 def _spread(copies: Tensor) -> Tensor:

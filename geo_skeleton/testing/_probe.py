@@ -76,6 +76,22 @@ class Probe:
         #: The greatest magnification among the points that the law has used.
         self.magnification = torch.ones_like(self.delta)
         self._generator = torch.Generator().manual_seed(0)
+        self._branches: dict[str, bool] = {}
+
+    def perturbed(self, cases: Tensor, deltas: tuple[float, ...]) -> "Probe":
+        """Some of the cases again, with copies."""
+        probe = Probe(self.sample, self.rows[cases], deltas)
+        probe._branches = self._branches
+        return probe
+
+    def branch(self, name: str, condition: Tensor | bool) -> bool:
+        """A choice that depends on the cases. When some of them are run again, it stays as it was made."""
+        return self._branches.setdefault(name, bool(condition))
+
+    @property
+    def has_plane(self) -> bool:
+        """Whether there are two independent tangent vectors."""
+        return bool(self.sample.directions[:, 1].any())
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name not in SIGNATURES:
@@ -144,6 +160,26 @@ class Probe:
         """The length of `u`, from `inner` alone."""
         return self.inner(x, u).abs().sqrt()
 
+    def tangent_part(self, x: Tensor, u: Tensor) -> Tensor:
+        """`proju`, for a law that would blame another method if `proju` changed tangent vectors."""
+        if not self.sample.projects:
+            raise CannotRun("proju is no projection, so it cannot tell what is tangent", expected=False)
+        return self.proju(x, u)
+
+    def is_shortest(self, step: Tensor) -> Tensor | bool:
+        """Whether the geodesic from `x` is still a shortest path somewhat beyond the end of `step`."""
+        if not self.has("dist") or not self.has("expmap"):
+            return True
+        x, step = self.x, 1.25 * step
+        return self.unperturbed(~(self.dist(x, self.expmap(x, step)) < 0.999 * self.speed(x, step)))
+
+    def inputs(self, name: str, end: Tensor) -> list[Tensor] | None:
+        """The points and vectors for a method, away from any tie, or None if it cannot be called on them."""
+        kinds = SIGNATURES[name][0]
+        if "P" in kinds or not self.has(name) or (name == "sectional_curvature" and not self.has_plane):
+            return None
+        return [self.x, end][: kinds.count("p")] + [self.short, self.b, self.c][: kinds.count("v")]
+
     def limit(self, quotient: Callable[[Tensor], Tensor], step: Tensor, order: int = 1) -> Tensor:
         """The limit at 0 of an even function of h, which divides by h to the power `order`.
 
@@ -202,7 +238,7 @@ class Probe:
         return claim._replace(residual=torch.where(nearer, spread, claim.residual))
 
     def tangent(self, text: str, x: Tensor, u: Tensor, when: Tensor | bool = True) -> Claim:
-        return self.equal(text, self.proju(x, u), u, when)
+        return self.equal(text, self.tangent_part(x, u), u, when)
 
     def on_manifold(self, text: str, x: Tensor, when: Tensor | bool = True) -> Claim:
         return self.equal(text, self.projx(x), x, when)

@@ -49,11 +49,19 @@ class Sample:
         """Three unit tangent vectors. The second is normal to the first, or zero where there is no room."""
         x, length = self.x[:, None], self.subject.length
         a, b, c = self._unit(x, self.subject.call("proju", x, self.arrays[:, :3])).unbind(1)
-        normal = b
+        normals = torch.stack([b, c])  # By chance, one may lie along the first.
         for _ in range(2):
-            normal = normal - self.subject.call("inner", self.x, a, normal) * a
+            normals = normals - self.subject.call("inner", self.x, a, normals) * a
+        normal = torch.where(length(normals[0]) > 0.1 * length(normals[1]), *normals)
         normal = normal.where(length(normal) > torch.finfo(x.dtype).eps ** (1 / 3) * length(b), 0)
         return torch.stack([a, self._unit(self.x, normal), c], 1)
+
+    @cached_property
+    def projects(self) -> bool:
+        """Whether `proju` keeps its own results, roughly and at most of the points."""
+        once = self.subject.call("proju", self.x, self.arrays[:, 0])
+        change = self.subject.length(self.subject.call("proju", self.x, once) - once)
+        return bool((change > 1e-2 * self.subject.length(once) + 1e-4).double().mean() < 0.5)
 
     def _unit(self, x: Tensor, u: Tensor) -> Tensor:
         u = self.subject.call("proju", x, u)

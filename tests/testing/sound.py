@@ -180,7 +180,10 @@ class Sphere(Base):
 
     def expmap(self, x, u):
         square = dot(u, u) / self.radius**2
-        return smooth(torch.cos, square, 1 - square / 2) * x + smooth(lambda n: n.sin() / n, square, 1 - square / 6) * u
+        return (
+            smooth(torch.cos, square, 1 - square / 2) * x
+            + smooth(lambda n: n.sin() / n, square, 1 - square / 6) * u
+        )
 
     def sectional_curvature(self, x, u, v):
         return torch.full_like(self.inner(x, u, v), self.radius**-2)

@@ -3,14 +3,14 @@
 import re
 
 import geoopt
-import hypothesis
 import pytest
 import torch
 
-from geo_skeleton import KendallShapeSpace, PreShapeSpace, SpecialOrthogonal
+from geo_skeleton import KendallShapeSpace, PreShapeSpace, SpecialOrthogonal, manifolds
 from geo_skeleton.testing import AxiomError, check_manifold
 from geo_skeleton.testing._laws import LAWS
 
+from .options import unshrunk
 from .sound import Hyperboloid
 
 BASES = {
@@ -20,7 +20,6 @@ BASES = {
     "hyperbolic": (Hyperboloid, (), (4,)),
 }
 EVERY, LANDMARKS, SHAPES = tuple(BASES), ("sphere", "shapes"), ("shapes",)
-SETTINGS = hypothesis.settings(max_examples=25, phases=[hypothesis.Phase.generate])
 
 
 def kept(m, x, scalars):
@@ -61,7 +60,9 @@ def twisted_transport(m, right, e, x, y, v):
     """Turns the vector about the geodesic, so it stays a reversible isometry that carries the velocity."""
     way = m.logmap(x, y)
     square = m.inner(x, way, keepdim=True)
-    a, b = (w * square - way * m.inner(x, way, w, keepdim=True) for w in (sideways(m, x), m.proju(x, x.cos())))
+    a, b = (
+        w * square - way * m.inner(x, way, w, keepdim=True) for w in (sideways(m, x), m.proju(x, x.cos()))
+    )
     return right(x, y, v + e * (a * m.inner(x, b, v, keepdim=True) - b * m.inner(x, a, v, keepdim=True)))
 
 
@@ -179,7 +180,11 @@ GROSS = [
     ("check_point_on_manifold", ignores_reflections, "so3"),
     ("check_point_on_manifold", ignores_the_centroid, "sphere"),
     ("check_vector_on_tangent", always(True), "so3"),
-    ("check_vector_on_tangent", lambda m, _, e, *a, **o: PreShapeSpace(5, 3).check_vector_on_tangent(*a, **o), "shapes"),
+    (
+        "check_vector_on_tangent",
+        lambda m, _, e, *a, **o: PreShapeSpace(5, 3).check_vector_on_tangent(*a, **o),
+        "shapes",
+    ),
     ("assert_check_point_on_manifold", always(None), "sphere"),
     ("assert_check_vector_on_tangent", always(None), "hyperbolic"),
     ("check_point", always(True), "so3"),
@@ -208,20 +213,27 @@ def mutant(base, error, **faults):
 
         return method
 
-    return type("Mutant", (cls,), {name: faulty(name, fault) for name, fault in faults.items()})(*arguments), shape
+    return type("Mutant", (cls,), {name: faulty(name, fault) for name, fault in faults.items()})(
+        *arguments
+    ), shape
 
 
-def blame(manifold, shape, seed=0):
-    with pytest.raises(AxiomError) as caught:
-        check_manifold(manifold, shape, settings=SETTINGS, seed=seed)
-    return set(re.findall(r"\w+", str(caught.value)))
+def is_blamed(methods, manifold, shape):
+    """The first few of the 25 examples are often enough, and quicker."""
+    for count in (4, 25):
+        try:
+            check_manifold(manifold, shape, settings=unshrunk(count), seed=0)
+        except AxiomError as error:
+            if set(methods) & set(re.findall(r"\w+", str(error))):
+                return True
+    return False
 
 
 @pytest.mark.parametrize(
     ("method", "fault", "base", "error"), MUTANTS, ids=[f"{m}-{base}-{e:g}" for m, _, base, e in MUTANTS]
 )
 def test_one_fault(method, fault, base, error):
-    assert method in blame(*mutant(base, error, **{method: fault}))
+    assert is_blamed([method], *mutant(base, error, **{method: fault}))
 
 
 def slower_log(m, right, e, x, y):
@@ -241,7 +253,7 @@ def slower_log(m, right, e, x, y):
     ids=lambda value: "+".join(value) if isinstance(value, dict) else value,
 )
 def test_faults_that_agree_with_each_other(base, faults):
-    assert set(faults) & blame(*mutant(base, 1e-6, **faults))
+    assert is_blamed(faults, *mutant(base, 1e-6, **faults))
 
 
 def public_methods(cls):
@@ -249,7 +261,11 @@ def public_methods(cls):
     return {name for name in names if name == "dim" or callable(getattr(cls, name))}
 
 
-@pytest.mark.parametrize("cls", [geoopt.Manifold, PreShapeSpace, KendallShapeSpace, SpecialOrthogonal])
+EXPORTED = [getattr(manifolds, name) for name in manifolds.__all__]
+OURS = [cls for cls in EXPORTED if isinstance(cls, type) and issubclass(cls, geoopt.Manifold)]
+
+
+@pytest.mark.parametrize("cls", [geoopt.Manifold, *OURS])
 def test_every_public_method_has_a_law_and_a_mutant(cls):
     assert public_methods(cls) - {method for law in LAWS.values() for method in law.methods} == set()
     assert public_methods(cls) - {method for method, *_ in MUTANTS} == set()

@@ -29,7 +29,7 @@ def _spread(p: Probe) -> Tensor:
         for n, weight in enumerate((4 / 5, -1 / 5, 4 / 105, -1 / 280), 1):  # A central difference of order 8.
             ahead, behind = (p.expmap(x, times * (a + sign * n / 32 * b)) for sign in (1, -1))
             field = field + 32 * weight * (ahead - behind)
-        square = p.inner(end, p.proju(end, p.subject.pace * field))
+        square = p.inner(end, p.tangent_part(end, p.subject.pace * field))
         return 3 * (t**2 * p.inner(x, b) - square.mean(0)) / t**4
 
     return p.limit(by_distance if p.has("dist") or p.has("logmap") else by_jacobi_field, p.reach, order=3)
@@ -40,7 +40,7 @@ def sectional_curvature_is_the_spread(p: Probe) -> Iterator[Claim]:
     p.only(not p.subject.copies, "a point has more axes than the manifold")
     x, a, b = p.x, p.a, p.b
     p.first("sectional_curvature")
-    p.only(b.any(), "it has no tangent plane")
+    p.only(p.has_plane, "it has no tangent plane")
     value, plane = p.sectional_curvature(x, a, b), (p.length(b) > 0) & p.reach.isfinite()
     yield p.near("sectional_curvature is the spread of geodesics", value, _spread(p), plane)
     other = p.sectional_curvature(x, 3 * b - a, (a + 2 * b) / 8)
@@ -51,14 +51,15 @@ def sectional_curvature_is_the_spread(p: Probe) -> Iterator[Claim]:
 def curvature_has_its_symmetries(p: Probe) -> Iterator[Claim]:
     x, a, b, c, v = p.x, p.a, p.b, p.c, p.v
     value, turned = p.curvature(x, a, b, c), p.curvature(x, c, v, a)
-    yield p.tangent("curvature is tangent", x, value)
-    yield p.equal("curvature is skew in its first two vectors", value, -p.curvature(x, b, a, c))
-    yield p.equal(
-        "curvature obeys Bianchi's identity", value + p.curvature(x, b, c, a), -p.curvature(x, c, a, b)
-    )
-    yield p.equal("curvature is symmetric in its two pairs", p.inner(x, value, v), p.inner(x, turned, b))
-    mixed = p.curvature(x, a, b, 3 * c - 2 * v)
-    yield p.equal("curvature is linear", mixed, 3 * value - 2 * p.curvature(x, a, b, v))
+    regular = p.reach.isfinite()  # At a singular point the curvature is infinite.
+    yield p.tangent("curvature is tangent", x, value, regular)
+    for text, got, expected in (
+        ("is skew in its first two vectors", value, -p.curvature(x, b, a, c)),
+        ("obeys Bianchi's identity", value + p.curvature(x, b, c, a), -p.curvature(x, c, a, b)),
+        ("is symmetric in its two pairs", p.inner(x, value, v), p.inner(x, turned, b)),
+        ("is linear", p.curvature(x, a, b, 3 * c - 2 * v), 3 * value - 2 * p.curvature(x, a, b, v)),
+    ):
+        yield p.equal(f"curvature {text}", got, expected, regular)
 
 
 @laws("curvature_is_the_spread_of_geodesics", "curvature")

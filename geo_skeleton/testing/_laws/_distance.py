@@ -41,8 +41,7 @@ def dist_is_the_length_of_short_steps(p: Probe) -> Iterator[Claim]:
 @laws("geodesics_have_constant_speed", "dist expmap")
 def dist_is_the_length_of_geodesics(p: Probe) -> Iterator[Claim]:
     x, w = p.x, p.t * p.short
-    # Twice as far is shortest too, unless the manifold is smaller than its coordinates suggest.
-    shortest = p.dist(x, p.expmap(x, p.short)) > 0.999 * p.speed(x, p.short)
+    shortest = p.is_shortest(p.short)  # The manifold may be smaller than its coordinates suggest.
     yield p.equal(
         "dist along expmap is the length of the step", p.dist(x, p.expmap(x, w)), p.speed(x, w), shortest
     )

@@ -18,9 +18,8 @@ def _calls(p: Probe) -> Iterator[tuple[str, list[Tensor], list[Tensor]]]:
     """Each method that the manifold has, with its time and its other arguments, away from any tie."""
     end = p.call(p.first("retr", "expmap"), p.x, p.short)
     for name, (kinds, _) in SIGNATURES.items():
-        if "P" not in kinds and p.has(name) and (name != "sectional_curvature" or p.b.any()):
-            points, vectors = [p.x, end][: kinds.count("p")], [p.short, p.b, p.c][: kinds.count("v")]
-            yield name, [p.t.new_tensor(0.375)][: kinds.count("t")], points + vectors
+        if inputs := p.inputs(name, end):
+            yield name, [p.t.new_tensor(0.375)][: kinds.count("t")], inputs
 
 
 #: Ways to put an item into a batch, with the leading axes that the result must then have.

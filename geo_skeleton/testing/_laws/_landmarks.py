@@ -91,6 +91,12 @@ def vertical_is_the_part_that_rotates(p: Probe) -> Iterator[Claim]:
     yield p.equal("vertical keeps what rotates x, and nothing else", p.vertical(x, turning + rest), turning)
 
 
+def _fits_best(p: Probe, name: str, turned: Tensor) -> Iterator[Claim]:
+    """The best rotation need not be unique, but the fit is."""
+    yield p.equal(f"{name} fits best", p.dot(p.x, turned), _best_fit(p.x, p.y))
+    yield p.equal(f"{name} leaves no turn to gain by", p.x.mT @ turned, turned.mT @ p.x)
+
+
 @laws("landmarks_are_measured_rightly", "align", singular=True)
 def align_is_the_best_rotation(p: Probe) -> Iterator[Claim]:
     _only_shapes(p)
@@ -98,18 +104,17 @@ def align_is_the_best_rotation(p: Probe) -> Iterator[Claim]:
     aligned = p.align(x, y)
     yield p.equal("align moves y rigidly", aligned @ aligned.mT, y @ y.mT)
     yield p.equal("align does not reflect", _best_fit(aligned, y), p.dot(y, y))
-    yield p.equal("align fits best", p.dot(x, aligned), _best_fit(x, y))
-    yield p.equal("align leaves no turn to gain by", x.mT @ aligned, aligned.mT @ x)
+    yield from _fits_best(p, "align", aligned)
 
 
 @laws("landmarks_are_measured_rightly", "rotation", singular=True)
-def rotation_is_that_of_align(p: Probe) -> Iterator[Claim]:
+def rotation_is_the_best_one(p: Probe) -> Iterator[Claim]:
     _only_shapes(p)
     x, y = p.x, p.y
     rotation = p.rotation(x, y)
     yield p.equal("rotation is orthogonal", rotation.mT @ rotation, torch.eye(x.shape[-1]).to(x))
     yield p.equal("rotation has determinant 1", torch.linalg.det(rotation), 1.0)
-    yield p.equal("rotation turns y as align does", y @ rotation, p.align(x, y))
+    yield from _fits_best(p, "rotation", y @ rotation)
 
 
 @laws("landmarks_are_measured_rightly", "dist", singular=True)
@@ -126,8 +131,8 @@ def vertical_parts_count_for_nothing(p: Probe) -> Iterator[Claim]:
     p.only(p.subject.is_ours, "only our shape space promises it")
     turning = _turning(p)
     for name, (kinds, _) in SIGNATURES.items():
-        if "v" in kinds and name != "vertical" and (name != "sectional_curvature" or p.b.any()):
-            points, vectors = [p.x, p.end][: kinds.count("p")], [p.short, p.b, p.c][: kinds.count("v")]
+        if "v" in kinds and name != "vertical" and (inputs := p.inputs(name, p.end)):
+            points, vectors = inputs[: kinds.count("p")], inputs[kinds.count("p") :]
             plain, turned = (
                 p.call(name, *points, *(v + share * turning for v in vectors)) for share in (0, 0.5)
             )
@@ -174,8 +179,7 @@ def raw_landmarks_stand_for_their_pre_shape(p: Probe) -> Iterator[Claim]:
     p.only(p.subject.is_ours, "only our manifolds promise it")
     raw = 40 * (p.x + p.g[:, :1])
     for name, (kinds, outputs) in SIGNATURES.items():
-        if kinds[0] == "p" and len(kinds) > 1 and outputs in ("p", "v", "s") and p.has(name):
-            rest = [p.end][: kinds.count("p") - 1] + [p.short, p.b, p.c][: kinds.count("v")]
+        if kinds[0] == "p" and outputs in ("p", "v", "s") and (rest := (p.inputs(name, p.end) or [])[1:]):
             plain = p.call(name, p.x, *rest)
             text = f"{name} answers for the pre-shape of raw landmarks"
             yield p.equal(

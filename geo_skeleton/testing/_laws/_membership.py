@@ -63,7 +63,8 @@ def _tolerances(p: Probe, name: str) -> Iterator[Tensor]:
     rounding = p.sample.ulps[p.rows] * p.eps * size**2 * p.magnification
     if "vector" in name:
         rounding = rounding * condition.nan_to_num(posinf=1) * p.size(p.a)
-    for level in (1e-5, 1e-10) if p.eps < 1e-10 else (1e-5,):
+    # geomstats adds a relative tolerance that its caller cannot set.
+    for level in (1e-5, 1e-10) if p.eps < 1e-10 and not p.subject.is_geomstats else (1e-5,):
         yield rounding.nan_to_num(1, 1).clamp_min(level)
 
 
@@ -113,7 +114,9 @@ def _point_check(p: Probe, name: str, **options: Any) -> Iterator[Claim]:
 def _vector_check(p: Probe, name: str, **options: Any) -> Iterator[Claim]:
     x, a, regular = p.x, p.a, p.reach.isfinite()
     # What proju removes of each of these may break one constraint alone.
-    normals = [g - p.proju(x, g) for g in (p.g, x / p.size(x), torch.ones_like(x) / x[0].numel() ** 0.5)]
+    normals = [
+        g - p.tangent_part(x, g) for g in (p.g, x / p.size(x), torch.ones_like(x) / x[0].numel() ** 0.5)
+    ]
     if hasattr(p.subject.model, "k_landmarks"):
         turning = x @ (p.g.mT @ p.h - p.h.mT @ p.g)
         normals.append(turning - p.proju(x, turning))

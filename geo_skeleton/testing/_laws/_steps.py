@@ -21,14 +21,14 @@ def projx_is_a_projection(p: Probe) -> Iterator[Claim]:
 def proju_is_a_projection(p: Probe) -> Iterator[Claim]:
     x, g, h = p.x, p.g, p.h
     first, second = p.proju(x, g), p.proju(x, h)
-    yield p.tangent("proju keeps its own result", x, first)
-    yield p.tangent("proju keeps a tangent vector", x, p.v)
+    yield p.equal("proju keeps its own result", p.proju(x, first), first)
+    yield p.equal("proju keeps a tangent vector", p.proju(x, p.v), p.v)
     yield p.equal("proju is linear", p.proju(x, 3 * g - 2 * h), 3 * first - 2 * second)
     # Other metrics than the surrounding one leave the direction of the projection to the manifold.
     ratios = p.subject.call("inner", x, *[torch.stack([first, second])] * 2) / torch.cat(
         [p.dot(first, first)[None], p.dot(second, second)[None]]
     )
-    if bool(((ratios[:, : p.count] - 1).abs().nan_to_num() < 1e-3).all()):
+    if p.branch("induced", ((ratios - 1).abs().nan_to_num() < 1e-3).all()):
         yield p.equal("proju is orthogonal", p.dot(first, h), p.dot(g, second))
 
 
@@ -37,7 +37,7 @@ def proju_is_tangent_to_the_points(p: Probe) -> Iterator[Claim]:
     x, a = p.x, p.a
     velocity = p.derivative(lambda h: p.projx(x + h * a), p.reach / (2 * p.subject.pace))
     yield p.near(
-        "projx keeps a step along proju, to first order", p.proju(x, velocity), a, _smooth(p, "projx")
+        "projx keeps a step along proju, to first order", p.tangent_part(x, velocity), a, _smooth(p, "projx")
     )
     if p.subject.is_ours:
         yield p.near("projx does not turn a point that it keeps", velocity, a)
@@ -48,7 +48,9 @@ def dim_is_the_rank_of_proju(p: Probe) -> Iterator[Claim]:
     dim, x = getattr(p.subject.methods, "dim", None), p.x
     p.only(isinstance(dim, int) and not p.subject.copies and not x.is_complex(), "it has no real dim")
     axes = torch.eye(x[0].numel(), dtype=x.dtype).reshape(-1, 1, *x.shape[1:])
-    yield p.equal("dim is the rank of proju", p.dot(axes, p.proju(x, axes.expand(-1, *x.shape))).sum(0), dim)
+    yield p.equal(
+        "dim is the rank of proju", p.dot(axes, p.tangent_part(x, axes.expand(-1, *x.shape))).sum(0), dim
+    )
 
 
 @laws("metric_is_an_inner_product", "inner")
@@ -87,7 +89,11 @@ def egrad2rgrad_is_the_gradient(p: Probe) -> Iterator[Claim]:
     for a in (p.a, p.b):
         slope = p.dot(g, a) / p.subject.pace
         yield p.equal("inner with egrad2rgrad is the derivative along a step", p.inner(x, gradient, a), slope)
-    yield p.tangent("egrad2rgrad is tangent", x, gradient)
+
+
+@laws("derivatives_match_the_geometry", "egrad2rgrad")
+def egrad2rgrad_is_tangent(p: Probe) -> Iterator[Claim]:
+    yield p.tangent("egrad2rgrad is tangent", p.x, p.egrad2rgrad(p.x, p.g))
 
 
 def _smooth(p: Probe, name: str) -> Tensor:
@@ -102,7 +108,9 @@ def _first_order(p: Probe, name: str) -> Iterator[Claim]:
     yield p.same(f"{name} of zero stays put", p.call(name, x, 0 * a), x)
     for step in (p.reach / 2, p.reach * p.t.clamp_min(p.eps**0.4)):  # Short steps often take another branch.
         velocity = p.velocity(lambda h: p.call(name, x, h * a), step)
-        yield p.near(f"{name} leaves x with velocity v", p.proju(x, velocity), a, _smooth(p, name))
+        yield p.near(
+            f"{name} leaves x with velocity v", p.proju(x, velocity), p.proju(x, a), _smooth(p, name)
+        )
 
 
 @laws("geodesics_follow_the_metric", "expmap projx", singular=True)
@@ -126,7 +134,11 @@ def _gauss(p: Probe, w: Tensor) -> Iterator[Claim]:
     x, a, b = p.x, p.a, p.b
     end = p.expmap(x, w)
     step = torch.minimum(p.reach, p.visit(end)) / 2
-    along, across = (p.proju(end, p.velocity(lambda h, e=e: p.expmap(x, w + h * e), step)) for e in (a, b))  # type: ignore[misc]
+
+    def velocity(direction: Tensor) -> Tensor:
+        return p.tangent_part(end, p.velocity(lambda h: p.expmap(x, w + h * direction), step))
+
+    along, across = (velocity(direction) for direction in (a, b))
     yield p.near("expmap keeps its speed under inner", p.inner(end, along), p.inner(x, a))
     yield p.near(
         "expmap crosses spheres at right angles under inner", p.inner(end, along, across), p.inner(x, a, b)
@@ -147,8 +159,13 @@ def long_geodesics_obey_gauss_lemma(p: Probe) -> Iterator[Claim]:
 def retr_ends_on_the_manifold(p: Probe) -> Iterator[Claim]:
     for u in (p.v, p.short):
         yield p.on_manifold("retr ends on the manifold", p.retr(p.x, u))
-    if p.subject.is_ours:  # RiemannianSGD seeds its momentum with the Euclidean gradient.
-        yield p.on_manifold("retr of any array ends on the manifold", p.retr(p.x, p.g))
+
+
+@laws("projections_are_idempotent", "retr projx")
+def retr_takes_any_array(p: Probe) -> Iterator[Claim]:
+    """RiemannianSGD seeds its momentum with the Euclidean gradient."""
+    p.only(p.subject.is_ours, "only our manifolds promise it")
+    yield p.on_manifold("retr of any array ends on the manifold", p.retr(p.x, p.g))
 
 
 @laws("retractions_are_first_order", "retr")

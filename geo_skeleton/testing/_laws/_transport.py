@@ -82,7 +82,7 @@ def _parallel(p: Probe, name: str, carry: Carry) -> Iterator[Claim]:
     heading, end = way / p.speed(x, way), p.expmap(x, way)
     step = torch.minimum(p.reach, p.visit(end)) / 2
     velocity, moved = p.velocity(lambda h: p.expmap(x, way + h * heading), step), carry(way, c)
-    ahead = p.proju(end, velocity[0])
+    ahead = p.tangent_part(end, velocity[0])
     both = torch.stack([ahead + moved, ahead - moved])[:, None] / 2
 
     def acceleration(h: Tensor) -> Tensor:
@@ -94,7 +94,12 @@ def _parallel(p: Probe, name: str, carry: Carry) -> Iterator[Claim]:
     change = change + p.length(velocity - velocity[0]) * p.length(change) / p.length(ahead) * p.g
     horizontal = p.length(ahead - velocity[0]) < p.eps**0.25 * p.length(ahead)
     covariant = p.proju(end, change - p.limit(acceleration, step, order=2))
-    yield p.near(f"{name} has no covariant derivative along a geodesic", covariant, 0.0, horizontal)
+    yield p.near(
+        f"{name} has no covariant derivative along a geodesic",
+        covariant,
+        0.0,
+        horizontal & p.is_shortest(way),
+    )
 
 
 @laws("transport_follows_the_geodesic", "transp expmap", parallel=True, most=25)
@@ -107,13 +112,12 @@ def transp_is_parallel(p: Probe) -> Iterator[Claim]:
 def ladders_approach_transp(p: Probe) -> Iterator[Claim]:
     x, c, end = p.x, p.c, p.expmap(p.x, 2 * p.short)
     exact = p.transp(x, end, c)
+    # An order shows only on rungs that are short beside the radius of curvature.
+    fair = (p.reach > 0.05) & p.is_shortest(2 * p.short)
     for ladder in (pole_ladder, schild_ladder):
         coarse, medium, fine = (p.length(ladder(p, x, end, c, n_rungs=n) - exact) for n in (2, 4, 16))
         predicted = torch.maximum(coarse / 8**2, medium / 4**2)
-        # An order shows only on rungs that are short beside the radius of curvature.
-        yield p.at_most(
-            f"the gap of {ladder.__name__} to transp falls as 1/n²", fine, 2 * predicted, p.reach > 0.05
-        )
+        yield p.at_most(f"the gap of {ladder.__name__} to transp falls as 1/n²", fine, 2 * predicted, fair)
 
 
 @laws("steps_carry_their_vectors", "transp_follow_expmap")
@@ -161,7 +165,7 @@ def _known_transport(p: Probe, name: str, moved: Tensor, step: Tensor) -> Iterat
     gaps = torch.stack([(moved - vector[0]).abs().nan_to_num(torch.inf) for vector in known])
     closest = torch.stack(known).take_along_dim(p.unperturbed(gaps.argmin(0))[None, None], 0)[0]
     text = f"{name} projects, differentiates retr, is transp, or is another isometry"
-    if (p.length(moved - closest[0]) > 1e-3 * p.length(moved))[: p.count].any():
+    if p.branch("another", (p.length(moved - closest[0]) > 1e-3 * p.length(moved)).any()):
         yield p.equal(text, p.inner(end, moved), p.inner(x, c))
     else:
         yield p.near(text, moved, closest, p.length(known[1][0]).isfinite())
