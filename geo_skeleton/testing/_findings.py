@@ -23,8 +23,8 @@ class Finding:
     Attributes:
         law: Its name, which `axioms=` takes.
         methods: The methods that it is about.
-        status: ``"passed"``; ``"failed"``, for a wrong formula; ``"loses digits"``, for more rounding than the
-            conditioning explains; ``"by design"``, for a transport that is not meant to be parallel; or
+        status: ``"passed"``; ``"failed"``, for a wrong formula; ``"loses digits"``, for more rounding than
+            the conditioning explains; ``"by design"``, for a transport that is not meant to be parallel; or
             ``"not run"``.
         detail: What failed and by how much, or why the law did not run.
         miss: The size of the miss, and NaN where there is none or the result was NaN.

@@ -1,4 +1,4 @@
-"""A geomstats space under geoopt's names. It only calls the space that it is given, and imports no geomstats."""
+"""A geomstats space under geoopt's names. It calls the space it is given, and imports no geomstats."""
 
 import sys
 from collections.abc import Callable, Iterator

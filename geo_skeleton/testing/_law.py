@@ -152,7 +152,7 @@ def _weigh(claim: Claim, copies: Tensor | None, probe: Probe, law: Law) -> _Weig
     # A formula goes through the coordinates of more than one point, and each of them magnifies rounding.
     leniency = magnification if law.singular else magnification.maximum(condition)
 
-    # A response of the size of the result is no longer linear, so only the smaller perturbation tells the slope.
+    # A response of the size of the result is not linear, so only the smaller perturbation tells the slope.
     slope = torch.where(response < 0.05 * claim.size, response / eps**0.5, _spread(close) / (4 * eps))
     slope = slope.where(slope.isfinite(), torch.where(leniency < 10, leniency * claim.size, math.inf))
     allowed = probe.sample.ulps[rows].flatten() * eps * leniency * slope.maximum(claim.size) + claim.slack
@@ -173,7 +173,7 @@ def _spread(copies: Tensor) -> Tensor:
 def _worst(text: str, weighed: _Weighed, failed: Tensor, rows: Tensor, decided: int) -> Breach:
     steady = failed & ~weighed.noisy
     # Cancellation can be steady too, as in acosh(1 + 1e-20), but it is small and strikes special inputs only.
-    wrong = steady if 2 * int(steady.sum()) > max(decided, 8) else steady & weighed.gross
+    wrong = steady if 4 * int(steady.sum()) > max(decided, 12) else steady & weighed.gross
     excess = (weighed.miss / weighed.allowed).nan_to_num(math.inf, math.inf)
     worst = excess.masked_fill(~(wrong if wrong.any() else failed), -1).argmax()
     return Breach(

@@ -97,7 +97,7 @@ class Subject:
 
     @classmethod
     def of(cls, manifold: Any, shape: Sequence[int] | None = None) -> "Subject":
-        """`manifold` itself if it is a subject with points of that shape, so that it keeps what it has learnt."""
+        """`manifold` itself if it is a subject of that shape, so that it keeps what it has learnt."""
         if not isinstance(manifold, cls):
             return cls(manifold, shape)
         return manifold if shape is None or manifold._shape == tuple(shape) else cls(manifold.manifold, shape)

@@ -1,4 +1,4 @@
-"""Right manifolds of several kinds, written from their textbook formulas. The kit must find no fault in them."""
+"""Right manifolds of several kinds, from their textbook formulas. The kit must find no fault in them."""
 
 import math
 

@@ -53,10 +53,10 @@ def test_broken_manifolds_fail_with_a_shrunk_example(broken, law):
         check_manifold(manifold)
     note = caught.value.__notes__[0]
     source = note[note.index("Case(") : note.rindex(",")]
-    case = eval(source, {"Case": Case, "torch": torch, "math": math, "manifold": manifold})
+    names = {"AXIOMS": AXIOMS, "Case": Case, "torch": torch, "math": math, "manifold": manifold}
+    case = eval(source, names)
     with pytest.raises(AxiomError, match=law):
-        for axiom in AXIOMS.values():
-            axiom(case)
+        eval(note.removeprefix("Falsifying example: "), names)
     # What the fault does not need has taken its simplest value.
     assert case.t == 0.5
     assert torch.equal(case.rotation, torch.eye(2, dtype=torch.float64))

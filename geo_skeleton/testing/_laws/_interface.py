@@ -65,13 +65,9 @@ def _batched(p: Probe, name: str, times: list[Tensor], arguments: list[Tensor], 
 def methods_broadcast(p: Probe) -> Iterator[Claim]:
     for name, times, arguments in _calls(p):
         for form in _BATCHES:
-            # geomstats promises one leading axis.
-            if not (
-                form.startswith("one")
-                and len(arguments) == 1
-                or form.startswith("two")
-                and p.subject.is_geomstats
-            ):
+            pointless = form.startswith("one") and len(arguments) == 1
+            unpromised = form.startswith("two") and p.subject.is_geomstats
+            if not (pointless or unpromised):
                 yield from _batched(p, name, times, arguments, form)
 
 

@@ -94,9 +94,8 @@ def _point_check(p: Probe, name: str, **options: Any) -> Iterator[Claim]:
             off = p.length(p.projx(far) - far) > (0.1 + 100 * tolerance) * p.size(far)
             if far is not mirrored and not p.subject.model and p.has("dist"):
                 # projx may only choose between two representatives of one point.
-                off &= ~(p.dist(far, p.projx(far)).abs() < p.eps**0.25) | (
-                    p.length(far) != p.length(p.projx(far))
-                )
+                kept, close = p.projx(far), p.eps**0.25
+                off &= ~((p.dist(far, kept).abs() < close) & ((p.length(far) - p.length(kept)).abs() < close))
             yield p.true(
                 f"{name} refuses what is far off",
                 _refusals(p, name, tolerance, far, when=off, **options),

@@ -97,7 +97,7 @@ def egrad2rgrad_is_tangent(p: Probe) -> Iterator[Claim]:
 
 
 def _smooth(p: Probe, name: str) -> Tensor:
-    """Whether a tiny step stays near the coordinates of `x`. A quotient may jump to another representative."""
+    """Whether a tiny step stays near the coordinates of `x`. A quotient may change representatives."""
     x, step = p.x, 1e-3 * p.short
     end = p.projx(x + step) if name == "projx" else p.call(name, x, step)
     return ~(p.length(end - x) > 100 * p.length(step) / min(p.subject.pace, 1))
@@ -115,13 +115,13 @@ def _first_order(p: Probe, name: str) -> Iterator[Claim]:
 
 @laws("geodesics_follow_the_metric", "expmap projx", singular=True)
 def expmap_ends_on_the_manifold(p: Probe) -> Iterator[Claim]:
-    yield p.on_manifold("expmap ends on the manifold", p.expmap(p.x, p.short))
-    for u in (p.u, p.long):
+    # A manifold need not be complete: a long geodesic may leave it, and any may leave an open set.
+    curved, complete = p.length(p.proju(p.x, p.g) - p.g) > 1e-3, p.subject.model is not None
+    for u, stays in ((p.short, curved), (p.u, complete), (p.long, complete)):
         end = p.expmap(p.x, u)
         p.visit(end)
-        # A long geodesic may leave a manifold that is not complete.
-        inside = p.subject.model is not None or p.length(p.projx(end) - end) < 1e-3 * p.length(end - p.x)
-        yield p.on_manifold("expmap ends on the manifold", end, inside)
+        inside = p.length(p.projx(end) - end) < 1e-3 * p.length(end - p.x)
+        yield p.on_manifold("expmap ends on the manifold", end, inside | stays)
 
 
 @laws("geodesics_follow_the_metric", "expmap")

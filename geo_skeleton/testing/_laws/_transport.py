@@ -38,15 +38,14 @@ def transp_is_a_vector_transport(p: Probe) -> Iterator[Claim]:
 
 
 def is_projection(p: Probe) -> bool:
-    """Whether `transp` is `proju` at the far end, on the whole manifold or on a curved factor of a product."""
+    """Whether `transp` is `proju` at the far end, on the whole manifold or on a curved factor of it."""
     if p.subject.is_geomstats or not p.has("transp"):
         return False
     end, c = p.call(p.first("retr", "expmap"), p.x, p.short), p.c
-    moved, size = p.transp(p.x, end, c), p.size(c)
-    projects = ~((moved - p.proju(end, c)).abs() > p.eps**0.5 * size)
+    moved, tolerance = p.transp(p.x, end, c), p.eps**0.5 * p.size(c)
+    projects, changes = ~((moved - p.proju(end, c)).abs() > tolerance), (moved - c).abs() > tolerance
     if not isinstance(p.subject.manifold, geoopt.ProductManifold):
-        return bool(projects.all())
-    changes = (moved - c).abs() > p.eps**0.5 * size
+        return bool(projects.all() or not (p.sample.projects or changes.any()))
     return any(projects[..., part].all() and changes[..., part].any() for part in p.subject.manifold.slices)
 
 
@@ -152,7 +151,7 @@ def retr_transp_is_a_vector_transport(p: Probe) -> Iterator[Claim]:
 
 
 def _known_transport(p: Probe, name: str, moved: Tensor, step: Tensor) -> Iterator[Claim]:
-    """Any multiple by 1 + |step| of a vector transport is another, so only its construction can pin it down."""
+    """A vector transport times 1 + |step| is another, so only its construction can pin it down."""
     x, c = p.x, p.c
     end = p.retr(x, step)
     known = [
