@@ -107,7 +107,7 @@ def judge(law: Law, sample: Sample) -> list[Breach]:
             with suppress(Raised):
                 copies = _keyed(law.statement(probe))
         for i, (key, claim) in enumerate(_keyed(claims).items()):
-            claim = Claim(claim.text, *(part[doubtful] for part in claim[1:5]), claim.exact)
+            claim = Claim._make([claim.text, *(part[doubtful] for part in claim[1:5]), claim.exact])
             moved = copies[key].residual[len(rows) :] if key in copies else None
             weighed = _weigh(claim, moved, probe, law)
             failed = suspects[i][doubtful] & ~(weighed.miss <= weighed.allowed) & weighed.allowed.isfinite()

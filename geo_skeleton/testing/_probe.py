@@ -203,11 +203,11 @@ class Probe:
         self, text: str, got: Tensor, expected: Tensor | float = 0.0, when: Tensor | bool = True
     ) -> Claim:
         """Claim that two tensors are equal, in the rows of `when`. The rows are their first axis."""
-        got, expected = torch.broadcast_tensors(got, torch.as_tensor(expected, dtype=got.dtype))
-        got, expected = got.detach().reshape(len(got), -1), expected.detach().reshape(len(got), -1)
-        size = torch.maximum(got.norm(dim=1), expected.norm(dim=1)).nan_to_num(1, 1).clamp_min(1)
+        sides = torch.broadcast_tensors(got, torch.as_tensor(expected, dtype=got.dtype))
+        got, wanted = (side.detach().reshape(len(side), -1) for side in sides)
+        size = torch.maximum(got.norm(dim=1), wanted.norm(dim=1)).nan_to_num(1, 1).clamp_min(1)
         applies = torch.as_tensor(when).flatten().expand(len(got))
-        return Claim(text, got - expected, size, applies, torch.zeros_like(size))
+        return Claim(text, got - wanted, size, applies, torch.zeros_like(size))
 
     def at_most(self, text: str, got: Tensor, bound: Tensor, when: Tensor | bool = True) -> Claim:
         claim = self.equal(text, got, bound, when)
@@ -222,10 +222,10 @@ class Probe:
         for side in sides:
             if side.ndim == self.ndim + 2:
                 when = when & self.length(side).isfinite().all(0)
-        got, expected = torch.broadcast_tensors(*sides)
-        residuals = (got - expected).detach()
+        got, wanted = torch.broadcast_tensors(*sides)
+        residuals = (got - wanted).detach()
         slack = 4 * self.length(residuals[1:] - residuals[0]).amax(0).flatten()
-        return self.equal(text, got[0], expected[0], when)._replace(slack=slack.nan_to_num(0))
+        return self.equal(text, got[0], wanted[0], when)._replace(slack=slack.nan_to_num(0))
 
     def same(self, text: str, got: Tensor, expected: Tensor, when: Tensor | bool = True) -> Claim:
         """Claim that two points are one. In a quotient their coordinates differ, and `dist` decides."""

@@ -52,7 +52,7 @@ class Sample:
         normals = torch.stack([b, c])  # By chance, one may lie along the first.
         for _ in range(2):
             normals = normals - self.subject.call("inner", self.x, a, normals) * a
-        normal = torch.where(length(normals[0]) > 0.1 * length(normals[1]), *normals)
+        normal = normals[0].where(length(normals[0]) > 0.1 * length(normals[1]), normals[1])
         normal = normal.where(length(normal) > torch.finfo(x.dtype).eps ** (1 / 3) * length(b), 0)
         return torch.stack([a, self._unit(self.x, normal), c], 1)
 

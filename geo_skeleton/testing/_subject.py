@@ -83,7 +83,9 @@ class Subject:
         #: Whether it is bound by the conventions of our manifolds.
         self.is_ours = isinstance(core, OURS)
         #: Our manifold of the same geometry, if there is one. It tells where the hard points are.
-        self.model = self.methods.landmark_model() if self.is_geomstats else core if self.is_ours else None
+        self.model: Any = core if self.is_ours else None
+        if self.is_geomstats:
+            self.model = self.methods.landmark_model()
         if isinstance(core, geoopt.ProductManifold) and shape is None:
             shape = (core.n_elements,)
         if self.is_geomstats or self.is_ours:

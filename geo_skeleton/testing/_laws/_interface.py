@@ -32,7 +32,8 @@ _BATCHES: dict[str, tuple[Callable[[int, Tensor, Tensor], Tensor], tuple[int, ..
 
 def _batched(p: Probe, name: str, times: list[Tensor], arguments: list[Tensor], form: str) -> Iterator[Claim]:
     (arrange, leading), text = _BATCHES[form], f"{name} of {form} is that of its items"
-    got, expected = [], []
+    got: list[Tensor] = []
+    expected = []
     for i in range(len(p.rows)):
         other = (i + 1) % p.count
         try:

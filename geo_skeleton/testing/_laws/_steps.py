@@ -1,6 +1,7 @@
 """The projections, the metric, and the two ways to take a step."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -45,7 +46,8 @@ def proju_is_tangent_to_the_points(p: Probe) -> Iterator[Claim]:
 
 @laws("projections_are_idempotent", "dim proju", most=4)
 def dim_is_the_rank_of_proju(p: Probe) -> Iterator[Claim]:
-    dim, x = getattr(p.subject.methods, "dim", None), p.x
+    x = p.x
+    dim: Any = getattr(p.subject.methods, "dim", None)
     p.only(isinstance(dim, int) and not p.subject.copies and not x.is_complex(), "it has no real dim")
     axes = torch.eye(x[0].numel(), dtype=x.dtype).reshape(-1, 1, *x.shape[1:])
     yield p.equal(
