@@ -4,12 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .manifolds import KendallShapeSpace, PreShapeSpace, SpecialOrthogonal, pole_ladder, schild_ladder
+    from .manifolds import (
+        KendallShapeSpace,
+        PreShapeSpace,
+        SizeAndShapeSpace,
+        SpecialOrthogonal,
+        pole_ladder,
+        schild_ladder,
+    )
     from .statistics import frechet_mean
 
 __all__ = [
     "KendallShapeSpace",
     "PreShapeSpace",
+    "SizeAndShapeSpace",
     "SpecialOrthogonal",
     "frechet_mean",
     "pole_ladder",

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from .._fuse import without_autocast
 from ._base import positive_integer
-from ._shape_spaces import KendallShapeSpace, PreShapeSpace
+from ._quotient_spaces import KendallShapeSpace, SizeAndShapeSpace
+from ._shape_spaces import PreShapeSpace
 
 
 def pole_ladder(manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, n_rungs: int = 1) -> Tensor:
@@ -20,10 +21,10 @@ def pole_ladder(manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, n_ru
     """
     n_rungs = positive_integer("n_rungs", n_rungs)
 
-    def climb(exp: Callable, tip: Tensor, along: Callable[[float], Tensor]) -> tuple[Tensor, float]:
+    def climb(exp: Callable, log: Callable, tip: Tensor, along: Callable) -> tuple[Tensor, float]:
         for rung in range(n_rungs):
             middle = along((rung + 0.5) / n_rungs)
-            tip = exp(middle, -manifold.logmap(middle, tip))
+            tip = exp(middle, -log(middle, tip))
         return tip, (-1) ** n_rungs
 
     with without_autocast(x):
@@ -34,29 +35,51 @@ def schild_ladder(manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, n_
     """Carry `v` from `x` to `y` across small geodesic parallelograms. The error falls as 1 / n_rungs²."""
     n_rungs = positive_integer("n_rungs", n_rungs)
 
-    def climb(exp: Callable, tip: Tensor, along: Callable[[float], Tensor]) -> tuple[Tensor, float]:
+    def climb(exp: Callable, log: Callable, tip: Tensor, along: Callable) -> tuple[Tensor, float]:
         foot = along(0)
         for rung in range(1, n_rungs + 1):
             ahead = along(rung / n_rungs)
-            middle = exp(ahead, 0.5 * manifold.logmap(ahead, tip))
-            foot, tip = ahead, exp(foot, 2 * manifold.logmap(foot, middle))
+            middle = exp(ahead, 0.5 * log(ahead, tip))
+            foot, tip = ahead, exp(foot, 2 * log(foot, middle))
         return tip, 1
 
     with without_autocast(x):
         return _ladder(manifold, x, y, v, climb, _SHORT / n_rungs**2)
 
 
-#: The length at which a vector climbs a ladder of one rung.
+#: The length at which a vector climbs a ladder of one rung; in size-and-shape, as a share of the size.
 _SHORT = 0.1
-_sphere = cache(PreShapeSpace)
+
+
+@cache
+def _space(kind: type, k_landmarks: int, ambient_dim: int) -> geoopt.Manifold:
+    return kind(k_landmarks, ambient_dim)
+
+
+def _unit(manifold: geoopt.Manifold, x: Tensor, y: Tensor) -> Tensor | float:
+    """The length beside which a vector is short: one, or the harmonic mean of the two sizes."""
+    if isinstance(manifold, geoopt.Scaled):
+        return manifold.scale * _unit(manifold.base, x, y)
+    if not isinstance(manifold, SizeAndShapeSpace):
+        return 1.0
+    sizes = (manifold.centroid_size(point)[..., None, None] for point in (x, y))
+    first, second = (torch.where(size == 0, 1.0, size) for size in sizes)
+    return 2 / (1 / first + 1 / second)
 
 
 def _ladder(
-    manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, climb: Callable, length: float
+    manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, climb: Callable, share: float
 ) -> Tensor:
     """Scale `v` to a fixed length and back, so that the result is proportional to it."""
+    kind: type = type(manifold)
+    if kind in (KendallShapeSpace, SizeAndShapeSpace) and manifold.reflections:
+        # Once y is aligned the geodesic needs no mirror, and a rung that took one would go astray.
+        turn = manifold.rotation(x, y)
+        unmirrored = _space(kind, *manifold.point_shape)
+        return _ladder(unmirrored, x, manifold.projx(y) @ turn, v, climb, share) @ turn.mT
+    length = share * _unit(manifold, x, y)
     # Every vector here is horizontal, so the sphere can take it and skip the projection.
-    lifted = _sphere(*manifold.point_shape) if type(manifold) is KendallShapeSpace else manifold
+    lifted = _space(PreShapeSpace, *manifold.point_shape) if kind is KendallShapeSpace else manifold
     exp = lifted.expmap
     way, v = manifold.logmap(x, y), manifold.proju(x, v)
     # The inner product could underflow or overflow, so it sees a vector of ordinary size.
@@ -65,11 +88,11 @@ def _ladder(
     zero = size == 0
     size = torch.where(zero, 1.0, size)
 
-    def norm(point: Tensor, u: Tensor, at_zero: float) -> Tensor:
+    def norm(point: Tensor, u: Tensor, at_zero: Tensor | float) -> Tensor:
         return torch.where(zero, at_zero**2, lifted.inner(point, u, keepdim=True)).sqrt()
 
     full = size * norm(x, v / size, 1.0)
-    tip, sign = climb(exp, exp(x, v * (length / full)), lambda share: exp(x, share * way))
+    tip, sign = climb(exp, manifold.logmap, exp(x, v * (length / full)), lambda time: exp(x, time * way))
     carried = manifold.logmap(y, tip)
     # Transport keeps length. Restoring it also covers a `logmap` that misjudges short distances.
     carried = carried * (sign * full / norm(y, carried, length))

@@ -1,22 +1,24 @@
-"""Kendall's pre-shape sphere and shape space."""
+"""Spaces of landmarks, and Kendall's pre-shape sphere."""
 
 import torch
 from torch import Tensor
 
 from ._base import Geometry, MatrixManifold, positive_integer
-from ._formulas import kendall, pairwise, sphere
+from ._formulas import pairwise, sphere
 from ._helmert import helmert, helmert_inverse
+from ._volume import log_sphere_area
 
 
-class _LandmarkSpace(MatrixManifold):
-    def __init__(self, k_landmarks: int, ambient_dim: int) -> None:
-        super().__init__(
-            positive_integer("k_landmarks", k_landmarks, 2), positive_integer("ambient_dim", ambient_dim)
-        )
+class LandmarkSpace(MatrixManifold):
+    """The base of the spaces whose points are `(k_landmarks, ambient_dim)` configurations at any offset."""
+
+    def __init__(self, k_landmarks: int, ambient_dim: int, *, reversible: bool = False) -> None:
+        rows = positive_integer("k_landmarks", k_landmarks, 2)
+        super().__init__(rows, positive_integer("ambient_dim", ambient_dim), reversible)
         self.k_landmarks, self.ambient_dim = self.point_shape
 
     def extra_repr(self) -> str:
-        return f"k_landmarks={self.k_landmarks}, ambient_dim={self.ambient_dim}"
+        return f"k_landmarks={self.k_landmarks}, ambient_dim={self.ambient_dim}{self._options()}"
 
     def centroid_size(self, x: Tensor) -> Tensor:
         """The norm of the centred configuration."""
@@ -33,10 +35,15 @@ class _LandmarkSpace(MatrixManifold):
         return x.unsqueeze(-3)
 
 
-class PreShapeSpace(_LandmarkSpace):
+class PreShapeSpace(LandmarkSpace):
     """The sphere of centred `(k_landmarks, ambient_dim)` configurations of unit Frobenius norm.
 
     A method that takes a point answers for the pre-shape of whatever configuration it gets.
+
+    Args:
+        k_landmarks: The number of landmarks, at least 2.
+        ambient_dim: The number of coordinates of each.
+        reversible: Whether `retr` and `retr_transp` are exact, as geoopt's samplers require.
     """
 
     name = "PreShapeSpace"
@@ -53,6 +60,9 @@ class PreShapeSpace(_LandmarkSpace):
         cdist=pairwise.sphere_cdist,
         geodesic=sphere.geodesic,
         transp=sphere.transp,
+        expmap_transp=sphere.expmap_transp,
+        jacobi_field=sphere.jacobi_field,
+        volume_factors=sphere.volume_factors,
         curvature=sphere.curvature,
         sectional_curvature=sphere.sectional_curvature,
     )
@@ -61,64 +71,6 @@ class PreShapeSpace(_LandmarkSpace):
     def dim(self) -> int:
         return self.ambient_dim * (self.k_landmarks - 1) - 1
 
-
-class KendallShapeSpace(_LandmarkSpace):
-    """Pre-shapes modulo rotation (Kendall, 1984).
-
-    Any configuration stands for its shape. A tangent vector at `x` is horizontal: `x.mT @ v` is
-    symmetric. Any vector stands for its horizontal part, except in `vertical` and the membership checks.
-    """
-
-    name = "KendallShapeSpace"
-    _geometry = Geometry(
-        projx=sphere.projx,
-        proju=kendall.proju,
-        inner=kendall.inner,
-        norm=kendall.norm,
-        retr=kendall.retr,
-        expmap=kendall.expmap,
-        logmap=kendall.logmap,
-        dist=kendall.dist,
-        dist2=kendall.dist2,
-        cdist=pairwise.kendall_cdist,
-        geodesic=kendall.geodesic,
-        transp=kendall.transp,
-        curvature=kendall.curvature,
-        sectional_curvature=kendall.sectional_curvature,
-    )
-
-    @property
-    def dim(self) -> int:
-        k, m = self.point_shape
-        return m * (k - 1) - 1 - m * (m - 1) // 2 if k > m else k * (k - 1) // 2 - 1
-
-    def retr_transp(self, x: Tensor, u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
-        """`retr`, and the horizontal part of `v` projected there."""
-        return super().retr_transp(x, u, self.proju(x, v))
-
-    def align(self, x: Tensor, y: Tensor) -> Tensor:
-        """The pre-shape of `y`, rotated to lie closest to `x`. It is never reflected."""
-        return kendall.align(*self._checked(x, y))
-
-    def rotation(self, x: Tensor, y: Tensor) -> Tensor:
-        """The `(..., m, m)` rotation R with `align(x, y) = projx(y) @ R`."""
-        return kendall.rotation(*self._checked(x, y))
-
-    def horizontal(self, x: Tensor, u: Tensor) -> Tensor:
-        """The part of `u` that changes the shape. The same as `proju`."""
-        return self.proju(x, u)
-
-    def vertical(self, x: Tensor, u: Tensor) -> Tensor:
-        """The part of `u` that only rotates `x`."""
-        return kendall.vertical(*self._checked(x, u))
-
-    def _normals(self, x: Tensor) -> Tensor:
-        k, m = self.point_shape
-        axes = torch.linalg.svd(x.nan_to_num(), full_matrices=k < m).Vh
-        # In principal axes the turns are orthogonal, and those outside the span of x are left out.
-        planes = [
-            axes[..., i, :, None] * axes[..., j, None, :]
-            for i in range(min(k - 1, m))
-            for j in range(i + 1, m)
-        ]
-        return torch.stack([x, *(x @ (plane - plane.mT) for plane in planes)], -3)
+    def log_volume(self) -> float:
+        """The log of the area of the unit sphere of dimension `dim`."""
+        return log_sphere_area(self.dim)

@@ -1,5 +1,6 @@
 """The rotation group."""
 
+import math
 from collections.abc import Sequence
 
 import geoopt
@@ -7,7 +8,8 @@ import torch
 from torch import Tensor
 
 from ._base import Geometry, MatrixManifold, positive_integer
-from ._formulas import pairwise, rotations
+from ._formulas import pairwise, rotation_fields, rotations
+from ._volume import log_rotations_volume
 
 
 class SpecialOrthogonal(MatrixManifold):
@@ -15,6 +17,10 @@ class SpecialOrthogonal(MatrixManifold):
 
     The metric is the Frobenius one, so a turn by θ in one plane has length √2 θ. A reflection
     gives NaN, except in `projx` and the membership checks.
+
+    Args:
+        n: The dimension of the space that is rotated.
+        reversible: Whether `retr` and `retr_transp` are exact, as geoopt's samplers require.
     """
 
     name = "SpecialOrthogonal"
@@ -31,20 +37,27 @@ class SpecialOrthogonal(MatrixManifold):
         cdist=pairwise.rotations_cdist,
         geodesic=rotations.geodesic,
         transp=rotations.transp,
+        expmap_transp=rotation_fields.expmap_transp,
+        jacobi_field=rotation_fields.jacobi_field,
+        volume_factors=rotation_fields.volume_factors,
         curvature=rotations.curvature,
         sectional_curvature=rotations.sectional_curvature,
     )
 
-    def __init__(self, n: int) -> None:
+    def __init__(self, n: int, *, reversible: bool = False) -> None:
         self.n = positive_integer("n", n)
-        super().__init__(self.n, self.n)
+        super().__init__(self.n, self.n, reversible)
 
     @property
     def dim(self) -> int:
         return self.n * (self.n - 1) // 2
 
     def extra_repr(self) -> str:
-        return f"n={self.n}"
+        return f"n={self.n}{self._options()}"
+
+    def log_volume(self) -> float:
+        """The log of the group's volume in the Frobenius metric."""
+        return log_rotations_volume(self.n) + self.dim * math.log(2) / 2
 
     def origin(
         self,
@@ -54,7 +67,5 @@ class SpecialOrthogonal(MatrixManifold):
         seed: int | None = None,
     ) -> Tensor:
         """The identity."""
-        shape = geoopt.utils.size2shape(*size) or self.point_shape
-        self._assert_check_shape(shape, "size")
         eye = torch.eye(self.n, dtype=dtype, device=device)
-        return geoopt.ManifoldTensor(eye.expand(shape).clone(), manifold=self)
+        return geoopt.ManifoldTensor(eye.expand(self._size(size)).clone(), manifold=self)

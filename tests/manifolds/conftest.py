@@ -36,3 +36,23 @@ def sample(manifold, *batch, dtype=torch.float64):
 def close(actual, expected, atol=1e-13):
     expected = torch.as_tensor(expected, dtype=actual.dtype).expand(actual.shape)
     torch.testing.assert_close(actual, expected, atol=atol, rtol=0)
+
+
+@pytest.fixture
+def on_tensors(monkeypatch):
+    """For tests of mathematics over many spaces, each of which would compile its own kernels."""
+    monkeypatch.setattr(Fused, "launch", lambda self, tensors: None)
+
+
+def quotients(k, m, **options):
+    """Kendall's shape space first, then the three others."""
+    kinds = (gk.KendallShapeSpace, gk.SizeAndShapeSpace)
+    return [kind(k, m, reflections=mirrored, **options) for mirrored in (False, True) for kind in kinds]
+
+
+def label(space):
+    return "-".join([space.name, *map(str, space.point_shape), *["O"] * getattr(space, "reflections", 0)])
+
+
+def each_space(*spaces):
+    return pytest.mark.parametrize("space", spaces, ids=label)

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..._fuse import Fused, Operation, Signature, ask_for_huge_pages, fused
 from . import kendall, rotations, sphere
 from .angles import root
 from .procrustes import best_trace
+from .reflections import mirror
+from .total_spaces import Flat
 
 # Entries of the intermediate array of one block, which should stay in cache.
 _BLOCK = 1 << 20
@@ -96,14 +99,16 @@ class _PairwiseGradient(Operation):
 
 
 class _ByProducts(Pairwise):
-    """Takes each angle from a Gram matrix, all of which one matrix product gives.
+    """Takes each distance from a Gram matrix, all of which one matrix product gives.
 
     A cosine near ±1 has lost the angle's digits, so those pairs are redone from coordinates.
     """
 
-    def __init__(self, name: str, distance: Fused, rotate: bool) -> None:
+    def __init__(self, name: str, distance: Fused, quotient: kendall.Quotient | None = None) -> None:
         super().__init__(name, distance)
-        self.rotate = rotate
+        self.rotate = quotient is not None
+        self.sized = quotient is not None and quotient.total is Flat
+        self.of_gram = _distance_of_gram(self.sized, quotient is not None and quotient.reflections)
 
     def fill(self, result: Tensor, xs: Tensor, ys: Tensor) -> None:
         large = result.dim() == 2 and min(result.shape) >= 8 and result.numel() >= 1000
@@ -113,6 +118,7 @@ class _ByProducts(Pairwise):
         left, right = (sphere.projx.compute([a.double()])[0].view(len(a), -1, size) for a in (xs, ys))
         left, right = left.permute(2, 0, 1).contiguous(), right.transpose(0, 1).contiguous()
         margin = 0.1 if xs.dtype == torch.float64 else 1e-4
+        sizes = [sphere.centroid_size.compute([a.double()])[0] for a in (xs, ys)] if self.sized else []
         for rows, columns in _blocks(len(xs), len(ys), size * size):
             a, b, target = left[:, rows], right[:, columns].flatten(1), result[rows, columns]
             # Row i of every Gram matrix lies in plane i, so the pairs follow each other at one stride.
@@ -121,22 +127,43 @@ class _ByProducts(Pairwise):
             )
             torch.mm(a.flatten(0, 1), b, out=planes.flatten(0, 1))
             grams = planes.view(size, *target.shape, size).permute(1, 2, 0, 3)
-            angles = _angle_of_gram.compute([grams])[0].to(xs.dtype)
-            unsure = np.flatnonzero((angles.numpy() < margin) | (angles.numpy() > np.pi - margin))
+            if self.sized:
+                arguments = [grams, sizes[0][rows, None], sizes[1][columns], grams.new_tensor(margin)]
+                distances = self.of_gram.compute(arguments)[0].to(xs.dtype)
+                unsure = np.flatnonzero(distances.numpy() < 0)
+            else:
+                distances = self.of_gram.compute([grams])[0].to(xs.dtype)
+                unsure = np.flatnonzero((distances.numpy() < margin) | (distances.numpy() > np.pi - margin))
             if len(unsure):
                 pairs = _block(xs, ys, rows, columns)
                 launch = self.distance.launch(pairs)
                 assert launch
-                launch.run(pairs, torch.from_numpy(unsure), [angles])
-            target.copy_(angles)
+                launch.run(pairs, torch.from_numpy(unsure), [distances])
+            target.copy_(distances)
 
 
-@fused("(m,m)->()")
-def _angle_of_gram(c: Tensor) -> Tensor:
-    cos = best_trace(c)
-    return root((1 - cos) * (1 + cos)).atan2(cos)
+@cache
+def _distance_of_gram(sized: bool, reflections: bool) -> Fused:
+    """The distance from the Gram matrix of two pre-shapes, and from their sizes if they keep them."""
+
+    def cosine(c: Tensor) -> Tensor:
+        return best_trace(mirror(c, for_trace=True) @ c if reflections else c)
+
+    def angle(c: Tensor) -> Tensor:
+        cos = cosine(c)
+        return root((1 - cos) * (1 + cos)).atan2(cos)
+
+    def chord(c: Tensor, a: Tensor, b: Tensor, margin: Tensor) -> Tensor:
+        """Negative where its digits are lost, or a size is zero."""
+        mean = 0.5 * (a + b)
+        a, b = a / mean, b / mean
+        square = (a - b) ** 2 + 2 * a * b * (1 - cosine(c))
+        return torch.where(square > margin * margin, square.sqrt() * mean, -1.0)
+
+    signature, formula = ("(m,m),(),(),()->()", chord) if sized else ("(m,m)->()", angle)
+    return fused(signature, name=f"{__name__}._{formula.__name__}_of_gram{'[O]' * reflections}")(formula)
 
 
-sphere_cdist = _ByProducts("sphere_cdist", sphere.dist, rotate=False)
-kendall_cdist = _ByProducts("kendall_cdist", kendall.dist, rotate=True)
+sphere_cdist = _ByProducts("sphere_cdist", sphere.dist)
+quotient_cdist = {q: _ByProducts(f"kendall_cdist{q.label}", q.dist, q) for q in kendall.QUOTIENTS.values()}
 rotations_cdist = Pairwise("rotations_cdist", rotations.dist)

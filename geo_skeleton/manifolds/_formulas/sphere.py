@@ -11,25 +11,41 @@ def centre(a: Tensor) -> Tensor:
     return a - a.mean(-2, keepdim=True)
 
 
+def widest_rank(x: Tensor) -> Tensor:
+    """k - 1, which the rank of a centred configuration cannot exceed."""
+    return torch.ones_like(x[..., :1]).sum(-2, keepdim=True) - 1
+
+
 def unit(a: Tensor) -> Tensor:
     return a / dot(a, a).sqrt()
 
 
-def _scaled(x: Tensor) -> tuple[Tensor, Tensor]:
+def rescaled(a: Tensor) -> tuple[Tensor, Tensor]:
+    """A copy of ordinary size, and the scale that was taken out. Without care it is `a` itself."""
+    if not careful(a):
+        return a, torch.ones_like(dot(a, a))
+    scale = a.abs().mean((-2, -1), keepdim=True).detach()
+    scale = torch.where(scale == 0, 1.0, scale)
+    return a / scale, scale
+
+
+def in_range(a: Tensor) -> Tensor:
+    """`a`, whose item is redone with care if powers of its size could underflow or overflow."""
+    if not careful(a):
+        doubt((dot(a, a) < 1e-40) | (dot(a, a) > 1e40))
+    return a
+
+
+def scaled(x: Tensor) -> tuple[Tensor, Tensor]:
     """A centred copy whose squares stay in range, and the scale that was taken out. `x` is an argument."""
     # Subtracting a landmark first is exact for a distant shape, and leaves zeros for a collapsed one.
-    x = x - x[..., :1, :].detach()
-    if careful(x):
-        scale = x.abs().mean((-2, -1), keepdim=True).detach()
-        return centre(x / torch.where(scale == 0, 1.0, scale)), scale
-    x = centre(x)
-    doubt((dot(x, x) < 1e-40) | (dot(x, x) > 1e40))
-    return x, torch.ones_like(dot(x, x))
+    x, scale = rescaled(x - x[..., :1, :].detach())
+    return in_range(centre(x)), scale
 
 
 def centred(x: Tensor) -> Tensor:
     """A multiple of the pre-shape. Work that ignores scale can start from it one pass sooner."""
-    return _scaled(x)[0]
+    return scaled(x)[0]
 
 
 def preshape(x: Tensor) -> Tensor:
@@ -45,6 +61,26 @@ def tangent(x: Tensor, u: Tensor) -> Tensor:
 def exp(x: Tensor, v: Tensor) -> Tensor:
     angle2 = dot(v, v)
     return (1 - angle2 * versinc(angle2)) * x + sinc(angle2) * v
+
+
+def exp_derivative(x: Tensor, v: Tensor, w: Tensor) -> Tensor:
+    """The derivative of `exp` in `v`, along the tangent vector `w`."""
+    angle2 = dot(v, v)
+    small = angle2 < 1e-3
+    safe = torch.where(small, 1.0, angle2)
+    series = -1 / 3 + angle2 * (1 / 30 - angle2 * (1 / 840 - angle2 / 45360))
+    slope = torch.where(small, series, (1 - sinc(safe)) / safe - versinc(safe))  # (cos θ - sinc θ) / θ²
+    return sinc(angle2) * w + dot(v, w) * (slope * v - sinc(angle2) * x)
+
+
+def swing(x: Tensor, u: Tensor) -> Tensor:
+    """What the velocity `u` loses on the way to `exp(x, u)`, over |u|²."""
+    return sinc(dot(u, u)) * x + versinc(dot(u, u)) * u
+
+
+def transport_along(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    """Parallel transport of `v` to `exp(x, u)`, however long `u` is."""
+    return v - dot(u, v) * swing(x, u)
 
 
 def _chords(x: Tensor, y: Tensor, acute: bool) -> tuple[Tensor, Tensor]:
@@ -63,6 +99,11 @@ def angle2(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
     return arc_ratio(near2, far2) ** 2 * near2
 
 
+def arbitrary(like: Tensor) -> Tensor:
+    """A fixed matrix with no symmetry, for where any direction will do."""
+    return torch.cat([1 / (row_numbers(like) + 1.37 + 0.61 * j) for j in range(like.shape[-1])], -1)
+
+
 def log(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
     """The log map. At the antipode, where every direction is shortest, it picks one."""
     near2, far2 = _chords(x, y, acute or not careful(x))
@@ -72,8 +113,7 @@ def log(x: Tensor, y: Tensor, acute: bool = False) -> Tensor:
             doubt(near2 > 3.8)
         return (y - x - dot(x, y - x) * x) * (2 * ratio / far2.sqrt())
     obtuse, antipodal = far2 < 1, far2 < 1e-29
-    anywhere = torch.cat([1 / (row_numbers(x) + 1.37 + 0.61 * j) for j in range(x.shape[-1])], -1)
-    way = tangent(x, torch.where(antipodal, anywhere, torch.where(obtuse, y + x, y - x)))
+    way = tangent(x, torch.where(antipodal, arbitrary(x), torch.where(obtuse, y + x, y - x)))
     length = torch.where(obtuse, dot(way, way) / torch.where(obtuse, near2, 1.0), 0.25 * far2).sqrt()
     return way * (ratio / length)
 
@@ -104,7 +144,7 @@ def projx(x: Tensor) -> Tensor:
 
 @fused("(k,m)->()")
 def centroid_size(x: Tensor) -> Tensor:
-    x, scale = _scaled(x)
+    x, scale = scaled(x)
     return root(dot(x, x)) * scale
 
 
@@ -159,6 +199,25 @@ def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
 @fused("(k,m),(k,m),(k,m)->(k,m)")
 def transp(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
     return parallel_transport(preshape(x), preshape(y), tangent(centred(x), v))
+
+
+@fused("(k,m),(k,m),(k,m)->(k,m),(k,m)")
+def expmap_transp(x: Tensor, u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+    x = centred(x)
+    x, u, v = unit(x), tangent(x, u), tangent(x, v)
+    return exp(x, u), transport_along(x, u, v)
+
+
+@fused("(k,m),(k,m),(k,m)->(k,m)")
+def jacobi_field(x: Tensor, v: Tensor, w: Tensor) -> Tensor:
+    x = preshape(x)
+    return exp_derivative(x, tangent(x, v), tangent(x, w))
+
+
+@fused("(k,m),(k,m)->(),()")
+def volume_factors(x: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+    v = tangent(centred(x), v)
+    return sinc(dot(v, v)), torch.ones_like(dot(v, v))
 
 
 @fused("(k,m),(k,m),(k,m),(k,m)->(k,m)")
