@@ -23,6 +23,13 @@ def biweights(
     def median(rows: Tensor) -> Tensor:
         return torch.where(used, rows.norm(dim=-1, keepdim=True), math.nan).nanmedian(-2, keepdim=True).values
 
+    # A landmark far out would set the size, and with it every residual. So the start discounts those.
+    for _ in range(4):
+        first, second = (
+            (rows / (1.5 * median(rows))).square().sum(-1, keepdim=True).nan_to_num(0, 1e8).clamp_max(1e8)
+            for rows in (align(x, x, weights), align(y, y, weights))
+        )
+        weights = prior / (1 + first.maximum(second).square())
     for _ in range(_ROUNDS):
         target = align(x, x, weights)
         residuals = align(x, y, weights) - target

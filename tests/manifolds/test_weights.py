@@ -67,7 +67,7 @@ def test_bad_weights_spoil_their_item_alone():
         space.dist(x, y, weights=w[:, 0])
 
 
-@pytest.mark.parametrize("shift", [1, 10, 1e4])
+@pytest.mark.parametrize("shift", [1, 4, 10, 1e4])
 @each_space(*quotients(8, 3)[::3])
 def test_a_robust_fit_leaves_the_error_at_the_displaced_landmark(space, shift):
     x = torch.randn(200, 8, 3, dtype=torch.float64)
