@@ -1,6 +1,7 @@
 """Readers for landmark and motion files. Nothing here imports torch."""
 
 from ._atomic import atomic_write, remove_partial_writes
+from ._indices import read_pairs, read_sliders, read_surface
 from ._kinematics import euler_matrices, forward_kinematics
 from ._landmarks import LANDMARK_SUFFIXES, read_landmarks
 from ._layout import stated_columns
@@ -11,6 +12,7 @@ from ._records import Landmarks
 from ._results_folder import read_results, set_aside_results
 from ._table import Table, column_key, read_numbers, read_table, write_table
 from ._text import StrPath, fold, quote, read_text, suffix_of, to_numbers
+from ._tps_writer import write_tps
 
 __all__ = [
     "LANDMARK_SUFFIXES",
@@ -30,7 +32,10 @@ __all__ = [
     "read_landmarks",
     "read_motion",
     "read_numbers",
+    "read_pairs",
     "read_results",
+    "read_sliders",
+    "read_surface",
     "read_table",
     "read_text",
     "remove_partial_writes",
@@ -40,4 +45,5 @@ __all__ = [
     "to_numbers",
     "write_output",
     "write_table",
+    "write_tps",
 ]

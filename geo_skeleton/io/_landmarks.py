@@ -14,15 +14,19 @@ from ..errors import InputError
 from ._labels import landmark_order
 from ._landmark_table import read_landmark_table
 from ._layout import stated_columns
+from ._morphologika import is_morphologika, read_morphologika
+from ._nts import NTS_SUFFIXES, read_nts
+from ._pts import read_pts
 from ._records import MISSING_CODES, Landmarks, Specimens, spread_missing
 from ._slicer import read_fcsv, read_markups
 from ._table import TABLE_SUFFIXES
 from ._text import StrPath, suffix_of
 from ._tps import read_tps
 
-_SLICER = {".fcsv": read_fcsv, ".json": read_markups}
-_FORMATS = (".tps", *_SLICER)
-LANDMARK_SUFFIXES = (*_FORMATS, *TABLE_SUFFIXES)
+_ONE_SPECIMEN = {".fcsv": read_fcsv, ".json": read_markups, ".pts": read_pts}
+LANDMARK_SUFFIXES = (".tps", *_ONE_SPECIMEN, *NTS_SUFFIXES, *TABLE_SUFFIXES)
+#: A folder is read for the first of these kinds that it holds. The rest are most likely notes or sliders.
+_KINDS = ((".tps", ".fcsv", ".json"), (".pts",), NTS_SUFFIXES, (".csv", ".tsv"), (".txt",))
 _SUFFIXES = re.compile(r"(\.mrk)?\.\w+(\.gz)?$", re.IGNORECASE)
 
 
@@ -35,12 +39,12 @@ def read_landmarks(
     with_curves: bool = False,
     by_order: bool = False,
 ) -> Landmarks:
-    """Read specimens from a TPS file, a 3D Slicer point list, a table, or a folder of them.
+    """Read specimens from a TPS, NTS, Morphologika, Landmark Editor or 3D Slicer file, or a table.
 
     Args:
         path: A file, or a folder whose files are read in the order of their names.
         columns: The layout of a table that does not name its axes, as `stated_columns` describes it.
-        ambient_dim: 2 for ``columns="x,y"``, or 3 for ``"x,y,z"``.
+        ambient_dim: 2 for ``columns="x,y"``, or 3 for ``"x,y,z"``. An NTS file without ``DIM=`` may need it.
         missing: A number that marks a missing landmark when it stands in all its coordinates.
         with_curves: Append the points of each specimen's curves to its landmarks.
         by_order: Match landmarks by their order in each file, whatever their labels.
@@ -95,8 +99,7 @@ def _files(path: Path) -> list[Path]:
         for file in path.iterdir()
         if file.is_file() and suffix_of(file) in LANDMARK_SUFFIXES and not file.name.startswith((".", "~$"))
     )
-    # Beside files of a landmark format, tables and text are most likely notes on the specimens.
-    for suffixes in (_FORMATS, (".csv", ".tsv"), LANDMARK_SUFFIXES):
+    for suffixes in _KINDS:
         if chosen := [file for file in files if suffix_of(file) in suffixes]:
             if others := sorted(set(files) - set(chosen)):
                 message = f"{path}: left out {len(others)} files of another kind, first {others[0].name}"
@@ -107,10 +110,16 @@ def _files(path: Path) -> list[Path]:
 
 def _read(path: Path, columns: str | None, missing: float | None) -> list[Specimens]:
     suffix = suffix_of(path)
-    if suffix in TABLE_SUFFIXES:
+    if suffix == ".txt" and is_morphologika(path):
+        parts = read_morphologika(path)
+    elif suffix in TABLE_SUFFIXES:
         parts = read_landmark_table(path, columns)
-    elif suffix in _FORMATS:
-        parts = read_tps(path, missing) if suffix == ".tps" else [_SLICER[suffix](path)]
+    elif suffix == ".tps":
+        parts = read_tps(path, missing)
+    elif suffix in NTS_SUFFIXES:
+        parts = read_nts(path, columns)
+    elif suffix in _ONE_SPECIMEN:
+        parts = [_ONE_SPECIMEN[suffix](path)]
     else:
         raise InputError(f"{path}: not a landmark file; the suffixes are {', '.join(LANDMARK_SUFFIXES)}")
     stem = _SUFFIXES.sub("", path.name)

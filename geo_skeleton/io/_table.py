@@ -18,6 +18,7 @@ from ._text import MISSING, StrPath, is_number, read_text, to_numbers
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _Row = list[str]
+PADDING = ' \t,;"'  # what a spreadsheet adds around a short line
 _SAMPLE = 41  # rows that decide the separator and the usual width
 _CLEAN_START = re.compile(r"(?P<top>(?:.*\n){0,8}?)(?P<rows>(?P<first> *[-+]?\.?[0-9].*)\n*.*)")
 _BLOCK = re.compile(r"(?s:.{1,65536}).*")  # whole lines, few enough to stay in the cache
@@ -216,6 +217,22 @@ def find_separator(text: str) -> str:
             return mark
     mark = max(counts, key=counts.__getitem__)
     return mark if counts[mark] >= max(1, len(lines) / 2) else " "
+
+
+def filled_lines(text: str, comments: str = "") -> tuple[list[int], list[str]]:
+    """The numbers and text of the lines that are neither blank nor start with a mark of ``comments``."""
+    rows = {
+        number: row
+        for number, line in enumerate(text.split("\n"), 1)
+        if (row := line.strip().strip(PADDING)) and line.lstrip()[0] not in comments
+    }
+    return list(rows), list(rows.values())
+
+
+def spaced(rows: list[str]) -> list[str]:
+    """Rows with spaces in place of their separator."""
+    text = "\n".join(rows)
+    return text.replace(find_separator(text), " ").split("\n") if rows else []
 
 
 def _spaced_decimals(line: str) -> bool:

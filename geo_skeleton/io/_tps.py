@@ -9,13 +9,12 @@ import numpy as np
 
 from ..errors import InputError
 from ._records import Specimens
-from ._table import find_separator
+from ._table import PADDING, filled_lines, spaced
 from ._text import is_number, quote, read_text, to_matrix, to_numbers
 
 #: Most points in one specimen or curve.
 _MAX_POINTS = 10_000_000
 _KEYWORD = re.compile(r'"?([A-Za-z][A-Za-z0-9_ ]*)=(.*)')
-_PADDING = ' \t,;"'  # what a spreadsheet adds around a short line
 
 
 class _Record(NamedTuple):
@@ -60,9 +59,8 @@ def _scan(path: Path) -> tuple[list[_Record], list[int], list[str]]:
     lines: list[int] = []
     rows: list[str] = []
     owed, count, opened = 0, 0, 0  # rows still due to the count on line `opened`
-    for number, text in enumerate(read_text(path).split("\n"), 1):
-        text = text.strip(_PADDING)
-        if not text or text[0] == "#":
+    for number, text in zip(*filled_lines(read_text(path)), strict=True):
+        if text[0] == "#":
             continue
         keyword = _KEYWORD.match(text) if "=" in text else None
         if owed and keyword:
@@ -81,7 +79,7 @@ def _scan(path: Path) -> tuple[list[_Record], list[int], list[str]]:
             if all(map(is_number, text.split())):
                 raise InputError(f"{place}: coordinates before the first LM= line")
             continue  # a title
-        key, value = keyword[1].strip().lower(), keyword[2].strip(_PADDING)
+        key, value = keyword[1].strip().lower(), keyword[2].lstrip(PADDING)
         if key in ("lm", "lm3"):
             value, *name = value.split(None, 1) or [""]
             specimen = Specimens(place, np.empty(0), attributes={"name": name} if name else {})
@@ -129,8 +127,7 @@ def _set_field(record: _Record, place: str, key: str, value: str) -> None:
 def _points(path: Path, lines: list[int], rows: list[str]) -> np.ndarray:
     if not rows:
         return np.empty((0, 2))
-    text = "\n".join(rows)
-    rows = text.replace(find_separator(text), " ").split("\n")
+    rows = spaced(rows)
     width = len(rows[0].split())
     if width not in (2, 3):
         raise InputError(f"{path}, line {lines[0]}: expected 2 or 3 coordinates, found {width}")

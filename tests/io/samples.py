@@ -23,6 +23,29 @@ def tps(specimens, tail=""):
     return "".join(f"{key}={len(x)}\n{rows(x)}{tail}ID=s{i}\n" for i, x in enumerate(specimens))
 
 
+def nts(specimens, side="L", tail=""):
+    n, k, m = np.shape(specimens)
+    labels = [f"s{i}" for i in range(n)]
+    form = {"B": "{0}\n{1}", "E": "{1}{0}\n"}.get(side, "{1}")
+    body = "".join(form.format(label, rows(x)) for label, x in zip(labels, specimens, strict=True))
+    top = f'" 2 wings\n1 {n}{side} {k * m} 1 -777{tail}\n' + (" ".join(labels) + "\n") * (side == "L")
+    return top + body.replace("nan", "-777")
+
+
+def morphologika(specimens, extra=""):
+    n, k, m = np.shape(specimens)
+    names = "".join(f"s{i}\n" for i in range(n))
+    body = "".join(f"'#{i}\n{rows(x)}" for i, x in enumerate(specimens))
+    return (
+        f"[individuals]\n{n}\n[landmarks]\n{k}\n[dimensions]\n{m}\n[names]\n{names}{extra}[rawpoints]\n{body}"
+    )
+
+
+def pts(points, order=None):
+    order = range(len(points)) if order is None else order
+    return f"Version 1.0\n{len(points)}\n" + "".join(f"S{j:03} {rows([points[j]])}" for j in order)
+
+
 def fcsv(points, system="LPS", labels=("F-1", "F-2", "F-3", "F-4"), tail=""):
     header = (
         f"# Markups fiducial file version = 4.11\n# CoordinateSystem = {system}\n"

@@ -13,11 +13,17 @@ from hypothesis import strategies as st
 from geo_skeleton.errors import InputError
 from geo_skeleton.io import read_landmarks, read_motion
 
-from .samples import BVH, FRAMES, LONG, POINTS, WIDE, fcsv, markups, rows, tps
+from .samples import BVH, FRAMES, LONG, POINTS, WIDE, fcsv, markups, morphologika, nts, pts, rows, tps
 
 BARE = rows(POINTS.reshape(4, -1))
 CASES = {
     "a.tps": (read_landmarks, tps(POINTS[..., :2], "CURVES=1\nPOINTS=2\n1 2\n-1 -1\nSCALE=0.5\n")),
+    "a.nts": (read_landmarks, nts(POINTS, "B", " DIM=3")),
+    "a.txt": (
+        read_landmarks,
+        morphologika(POINTS, "[groups]\na 1 b 1\n[labels]\nsex\n[labelvalues]\nf\nm\n"),
+    ),
+    "a.pts": (read_landmarks, pts(POINTS[0])),
     "a.fcsv": (read_landmarks, fcsv(POINTS[0])),
     "a.json": (read_landmarks, markups(POINTS[0], coordinateUnits="mm")),
     "wide.csv": (read_landmarks, WIDE),

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from geo_skeleton.errors import InputError
-from geo_skeleton.io import read_landmarks, read_motion, read_text
+from geo_skeleton.io import read_landmarks, read_motion, read_pairs, read_sliders, read_surface, read_text
 
 from .samples import DELIMITED, JSON, SPACED
 
@@ -16,6 +16,10 @@ LANDMARKS = {
     "tps/Phacops_flat_20230619.tps": (144, 21, 3),
     "tps/allo1.tps": (2, 12, 2),
     "tps/bee_wings.TPS": (445, 9, 2),
+    "nts/RohlfSlice1990Mosq.nts": (127, 18, 2),
+    "nts/rsos170685_si_002.nts": (81, 48, 3),
+    "morphologika/Rovinsky_etal.txt": (14, 381, 3),
+    "pts/landmarks.pts": (1, 624, 3),
     "slicer/Gorilla_template_LM1.fcsv": (1, 41, 3),
     "slicer/Gorilla_template_LM1.json": (1, 41, 3),
     "slicer/SCP1_Endo.fcsv": (1, 5, 3),
@@ -33,14 +37,13 @@ def formats(real_data):
 @pytest.mark.parametrize("name", LANDMARKS)
 def test_landmark_files_however_saved(formats, save, name):
     path = formats / name
-    data = read_landmarks(path)
+    data = read_landmarks(path, ambient_dim=2)  # which only the mosquitoes need
     assert data.coordinates.shape == LANDMARKS[name]
     assert np.isfinite(data.coordinates).all()
     assert len(set(data.names)) == len(data.coordinates)
-    for change in {".tps": SPACED, ".fcsv": DELIMITED, ".json": JSON}[path.suffix.lower()].values():
-        assert_array_equal(
-            read_landmarks(save(path.name, change(read_text(path)))).coordinates, data.coordinates
-        )
+    for change in {".fcsv": DELIMITED, ".json": JSON}.get(path.suffix, SPACED).values():
+        saved = save(path.name, change(read_text(path)))
+        assert_array_equal(read_landmarks(saved, ambient_dim=2).coordinates, data.coordinates)
 
 
 def test_scale_and_curves(formats):
@@ -49,6 +52,14 @@ def test_scale_and_curves(formats):
     scale = float(path.read_text().partition("SCALE=")[2].split()[0])
     assert_allclose(data.coordinates[0], scale * np.loadtxt(path, skiprows=1, max_rows=16))
     assert [len(curve) for curve in data.curves[0]] == [30] * 4
+
+
+def test_sliders_as_r_saved_them(real_data):
+    folder = real_data / "morphometrics"
+    curves = read_sliders(folder / "hummingbirds/curves.csv")
+    assert curves == [[0, *range(10, 15), 6], [0, *range(15, 20), 9], [1, *range(20, 25), 7]]
+    assert read_surface(folder / "scallops/surfaces.csv") == list(range(16, 46))
+    assert read_pairs(folder / "scallops/pairs.csv")[:2] == [(1, 3), (43, 32)]
 
 
 def test_flaws_are_told(formats):

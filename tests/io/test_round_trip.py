@@ -1,12 +1,14 @@
 """A random data set in a random spelling reads back equal."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from geo_skeleton.io import read_landmarks, read_motion, read_numbers, read_table
+from geo_skeleton.io import read_landmarks, read_motion, read_numbers, read_sliders, read_table, write_tps
 
-from .samples import DELIMITED, JSON, SPACED, TABULAR, fcsv, markups, rows, tps
+from .samples import DELIMITED, JSON, SPACED, TABULAR, fcsv, markups, morphologika, nts, pts, rows, tps
 
 NAMES = ["nose", "left hand", "Peña", "knee", "tail", "elbow", "hip"]
 COLUMNS = ["{name}_{axis}", "{name}.{axis}", "{axis}{number}", "{axis}_{name}", "{name} {axis} (mm)"]
@@ -102,6 +104,51 @@ def test_tps(random, spelled):
     data = read_landmarks(spelled("a.tps", tps(points, "SCALE=0.25\nIMAGE=Peña\n"), SPACED))
     assert_array_equal(data.coordinates, points / 4)
     assert data.attributes["image"][0].lower() == "peña"
+
+
+def test_written_tps(random, tmp_path):
+    points = sample(random, gaps=0.1) * np.pi
+    write_tps(tmp_path / "a.tps", points)
+    assert_array_equal(read_landmarks(tmp_path / "a.tps").coordinates, points)
+
+
+def test_nts(random, spelled):
+    points, side = sample(random, gaps=0.1), random.choice(["", "L", "B", "E"])
+    m, stated = points.shape[-1], random.integers(2)
+    path = spelled("a.nts", nts(points, side, f" DIM={m}" * stated), SPACED)
+    data = read_landmarks(path, ambient_dim=None if stated else m)
+    assert_array_equal(data.coordinates, points)
+    assert data.names[1].lower() == ("s1" if side else "a #2")
+
+
+def test_morphologika(random, spelled):
+    points = sample(random, gaps=0.1)
+    labels = "[labels]\nsex site\n[labelvalues]\n" + "f Peña\n" * len(points)
+    data = read_landmarks(spelled("a.txt", morphologika(points, labels), SPACED))
+    assert_array_equal(data.coordinates, points)
+    assert data.names[1].lower() == "s1"
+    assert [cells[-1].lower() for cells in data.attributes.values()] == ["f", "peña"]
+
+
+def test_pts(random, spelled):
+    points = sample(random, dim=3, gaps=0.1)
+    for index, specimen in enumerate(np.nan_to_num(points, nan=9999)):
+        order = random.permutation(len(specimen)) if index else None
+        path = spelled(f"{index}.pts", pts(specimen, order), SPACED)
+    assert_array_equal(read_landmarks(path.parent).coordinates, points)
+
+
+def test_sliders(random, spelled):
+    order, cuts = random.permutation(30).tolist(), np.cumsum([0, *random.integers(2, 8, 4)])
+    curves = [order[first : last + 1] for first, last in pairwise(cuts)]
+    triples = [curve[i : i + 3][:: random.choice([1, -1])] for curve in curves for i in range(len(curve) - 2)]
+    triples = random.permutation(triples) + 1
+    if random.integers(2):
+        path = spelled("a.nts", f'"sliders\n1 {len(triples)} 3 0\n{rows(triples)}', SPACED)
+    else:
+        path = spelled("a.csv", "before,slide,after\n" * random.integers(2) + rows(triples, ","), TABULAR)
+    found, wanted = (sorted(min(c, c[::-1]) for c in group) for group in (read_sliders(path), curves))
+    assert found == wanted
 
 
 def test_slicer(random, spelled):
