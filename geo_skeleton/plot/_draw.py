@@ -67,6 +67,11 @@ def flatten(points: np.ndarray, up: int | None) -> np.ndarray:
     """3D points seen from the side that shows most of them, upright where ``up`` is known."""
     if points.shape[-1] == 2:
         return points
+    return points @ widest_view(points, up)
+
+
+def widest_view(points: np.ndarray, up: int | None) -> np.ndarray:
+    """``(3, 2)``: the directions that `flatten` shows across and upwards."""
     cloud = _seen(points)
     cloud = cloud - cloud.mean(axis=0)
     if up is not None:
@@ -75,7 +80,7 @@ def flatten(points: np.ndarray, up: int | None) -> np.ndarray:
     view = view * np.sign(view[np.abs(view).argmax(axis=0), [0, 1]])
     if up is not None:
         view[:, 1] = np.eye(3)[up]
-    return points @ view
+    return view
 
 
 def stage(ax: Any, points: np.ndarray, up: int | None) -> np.ndarray:

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ._draw import FAINT, MAIN, as_array, axes_for
-
-_MARKERS = "os^"  # with ten colours each
+from ._groups import group_rows, legend, scatter
 
 
 def scores(
@@ -22,45 +21,24 @@ def scores(
     """Scatter the first two columns of ``(n, components)`` scores, on equal scales.
 
     Args:
-        groups: A label for each specimen, shown by colour; at most 30 distinct ones.
+        groups: A label for each specimen, shown by colour and marker; at most 30 distinct ones.
         shares: Each component's share of the variance, for the axis labels.
     """
     points = as_array(values)
     if points.ndim != 2 or not points.size:
         raise InputError(f"expected scores of shape (specimens, components), got {points.shape}")
-    labels = np.array([""] * len(points) if groups is None else [str(group) for group in groups])
-    if len(labels) != len(points):
-        raise InputError(f"{len(labels)} groups for {len(points)} specimens")
-    names = np.unique(labels).tolist()
-    if len(names) > 10 * len(_MARKERS):
-        raise InputError(
-            f"{len(names)} groups are more than the {10 * len(_MARKERS)} that colours can tell apart"
-        )
+    members = group_rows(groups, len(points))
     ax = axes_for(ax)
     ax.axhline(0, color=FAINT, linewidth=0.8)
     ax.axvline(0, color=FAINT, linewidth=0.8)
-    plane = np.column_stack([points[:, :2], np.zeros(len(points))])[:, :2]
-    handles = [
-        ax.plot(
-            *plane[labels == name].T, _MARKERS[index // 10], color=f"C{index % 10}", markersize=4, alpha=0.8
-        )[0]
-        for index, name in enumerate(names)
-    ]
+    handles = scatter(ax, np.column_stack([points[:, :2], np.zeros(len(points))])[:, :2], members, 5)
     for index, label in enumerate((ax.set_xlabel, ax.set_ylabel)[: points.shape[1]]):
         label(f"PC{index + 1}" + ("" if shares is None else f" ({shares[index]:.1%})"))
     ax.set_aspect("equal", adjustable="datalim")
     if groups is not None:
-        # Set after the fact: matplotlib would hide a name that starts with "_", and typeset "$...$".
-        key = ax.legend(
-            handles,
-            [" "] * len(names),
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            ncols=1 + len(names) // 16,
-            frameon=False,
+        legend(
+            ax, handles, list(members), loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + len(members) // 16
         )
-        for text, name in zip(key.get_texts(), names, strict=True):
-            text.set(text=name, parse_math=False)
     return ax
 
 

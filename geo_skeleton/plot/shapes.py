@@ -23,6 +23,7 @@ from ._draw import (
     stage,
     vertical,
 )
+from ._fits import as_fit, as_model
 
 
 def shape(
@@ -60,9 +61,7 @@ def overlay(landmarks: Any, edges: Edges = None, *, up: int | None = None, ax: A
 
     ``landmarks`` is a raw ``(n, k, m)`` array, or the result of ``statistics.generalized_procrustes``.
     """
-    from ..statistics import ProcrustesAnalysis, generalized_procrustes
-
-    fit = landmarks if isinstance(landmarks, ProcrustesAnalysis) else generalized_procrustes(landmarks)
+    fit = as_fit(landmarks)
     points = np.concatenate([as_points(fit.mean)[None], as_points(fit.aligned, "specimens")])
     pairs, up = bones(edges, points.shape[1]), vertical(edges, up)
     ax = axes_for(ax, points.shape[-1])
@@ -97,17 +96,9 @@ def modes(
         count: The most modes to draw.
         deviations: How many standard deviations the outer shapes lie from the mean.
     """
-    from sklearn.decomposition import PCA
-    from sklearn.pipeline import Pipeline, make_pipeline
-
-    from ..learning import TangentSpace
-
     if count < 1 or not 0 < deviations < np.inf:
         raise InputError(f"count and deviations must be positive, not {count} and {deviations}")
-    if not isinstance(model, Pipeline):
-        if len(as_points(model, "specimens")) < 2:
-            raise InputError("modes of variation need at least 2 specimens")
-        model = make_pipeline(TangentSpace(), PCA()).fit(model)
+    model = as_model(model)
     pca = model[-1]
     count = min(count, pca.n_components_, pca.n_samples_ - 1)
     spread = deviations * (np.ones(count) if pca.whiten else np.sqrt(pca.explained_variance_[:count]))
