@@ -119,17 +119,24 @@ def ladders_approach_transp(p: Probe) -> Iterator[Claim]:
         yield p.at_most(f"the gap of {ladder.__name__} to transp falls as 1/n²", fine, 2 * predicted, fair)
 
 
+def _along_expmap(p: Probe) -> Iterator[tuple[str, Carry]]:
+    """Either method may be built on the other, so one law tries both and names each that fails."""
+    yield "transp_follow_expmap", partial(p.transp_follow_expmap, p.x)
+    if p.has("expmap_transp"):
+        yield "expmap_transp", lambda u, v: p.expmap_transp(p.x, u, v)[1]
+
+
 @laws("steps_carry_their_vectors", "transp_follow_expmap")
 def transp_follow_expmap_is_a_vector_transport(p: Probe) -> Iterator[Claim]:
-    carry = partial(p.transp_follow_expmap, p.x)
-    yield from _vector_transport(p, "transp_follow_expmap", carry, p.way, p.end)
+    for name, carry in _along_expmap(p):
+        yield from _vector_transport(p, name, carry, p.way, p.end)
 
 
 @laws("steps_carry_their_vectors", "transp_follow_expmap expmap", parallel=True, most=25)
 def transp_follow_expmap_is_parallel(p: Probe) -> Iterator[Claim]:
-    carry = partial(p.transp_follow_expmap, p.x)
-    yield from _isometry(p, "transp_follow_expmap", carry)
-    yield from _parallel(p, "transp_follow_expmap", carry)
+    for name, carry in _along_expmap(p):
+        yield from _isometry(p, name, carry)
+        yield from _parallel(p, name, carry)
 
 
 @laws("steps_carry_their_vectors", "expmap_transp")
