@@ -97,8 +97,11 @@ def read_design(formula: str, landmarks: Specimens, sample: Sample, table: Table
         _check_column(frame, name, sample.names)
     factors = {factor.expr: factor for term in parsed for factor in term.factors if factor.expr != "1"}
     variables = {name: _evaluate(factor, frame, sample.names) for name, factor in factors.items()}
-    terms = [tuple(factor.expr for factor in term.factors if factor.expr != "1") for term in parsed]
-    return Design(terms, variables, frame)
+    return Design(read_terms(formula), variables, frame)
+
+
+def read_terms(formula: str) -> list[Term]:
+    return [tuple(factor.expr for factor in term.factors if factor.expr != "1") for term in _parse(formula)]
 
 
 def _parse(formula: str) -> Any:

@@ -1,6 +1,7 @@
 """Two-block partial least squares."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -152,23 +153,23 @@ def _shuffled_correlations(
     blocks = sorted((x, y), key=lambda block: -block.shape[1])
     x, y = ((block / np.linalg.norm(block)).astype(np.float32) for block in blocks)
     n, most = y.shape
+    correlations = partial(_leading_correlations, x, y, [x.T @ x, y.T @ y])
     trial = np.array([np.random.default_rng(seed).permutation(n) for seed in range(12)])
-    steps = min(most, 24, max(5, 2**19 // (x.size + y.size)))  # small blocks can afford many
-    last = _leading_correlations(x, y, trial, steps)
+    steps = min(most, 24, max(4, 2**19 // (x.size + y.size)))  # small blocks can afford many
+    last = correlations(trial, steps)
     while steps < most:
         more = min(most, steps * 3 // 2)
-        values = _leading_correlations(x, y, trial, more)
+        values = correlations(trial, more)
         if np.abs(values - last).mean() <= 0.03 * values.std() + 1e-6:
             break
         steps, last = more, values
-    null = [
-        _leading_correlations(x, y, orders, steps)
-        for orders in shuffles(n, n_resamples, rng, 4 * min(n, 1000))
-    ]
-    return float(_leading_correlations(x, y, np.arange(n)[None], steps)[0]), np.concatenate(null, dtype=float)
+    null = [correlations(orders, steps) for orders in shuffles(n, n_resamples, rng, 4 * min(n, 1000))]
+    return float(correlations(np.arange(n)[None], steps)[0]), np.concatenate(null, dtype=float)
 
 
-def _leading_correlations(x: np.ndarray, y: np.ndarray, orders: np.ndarray, steps: int) -> np.ndarray:
+def _leading_correlations(
+    x: np.ndarray, y: np.ndarray, scatters: list[np.ndarray], orders: np.ndarray, steps: int
+) -> np.ndarray:
     """The first pair's correlation for ``y[order]``, for each order. No cross-covariance is ever formed."""
     count, n = orders.shape
     forth = orders + n * np.arange(count)[:, None]
@@ -176,10 +177,13 @@ def _leading_correlations(x: np.ndarray, y: np.ndarray, orders: np.ndarray, step
     back.ravel()[forth.ravel()] = np.arange(forth.size)
     basis = np.zeros((count, steps, y.shape[1]), np.float32)
     tridiagonal = np.zeros((count, steps, steps), np.float32)
-    start = np.sin(np.arange(n, dtype=np.float32) ** 2 + 1) @ y
-    basis[:, 0] = start / np.linalg.norm(start)
+    images = np.empty((count, steps, x.shape[1]), np.float32)
+    # Each search starts from what covaries with x's main directions.
+    start = x @ (x.T @ (x @ (np.sin(np.arange(n, dtype=np.float32) ** 2 + 1) @ x)))
+    start = np.tile(start / np.linalg.norm(start), count).take(back) @ y
+    basis[:, 0] = start / np.linalg.norm(start, axis=1, keepdims=True).clip(1e-30)
     for step in range(steps):
-        image = (basis[:, step] @ y.T).take(forth, mode="wrap") @ x
+        images[:, step] = image = (basis[:, step] @ y.T).take(forth, mode="wrap") @ x
         tridiagonal[:, step, step] = np.einsum("bp,bp->b", image, image)
         if step + 1 < steps:
             new, known = (image @ x.T).take(back, mode="wrap") @ y, basis[:, : step + 1]
@@ -189,7 +193,6 @@ def _leading_correlations(x: np.ndarray, y: np.ndarray, orders: np.ndarray, step
             # Where nothing but rounding is left, the search is over.
             basis[:, step + 1] = new / np.where(length > 1e-3 * before, length, np.inf)[:, None]
     mixture = np.linalg.eigh(tridiagonal)[1][:, None, :, -1]
-    second = ((mixture @ basis)[:, 0] @ y.T).take(forth)
-    first = second @ x @ x.T
-    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
-    return np.einsum("bn,bn->b", first, second) / lengths.clip(1e-30)
+    first, second = (mixture @ images)[:, 0], (mixture @ basis)[:, 0]
+    spreads = [((own @ scatter) * own).sum(1) for own, scatter in zip((first, second), scatters, strict=True)]
+    return np.square(first).sum(1) / np.sqrt((spreads[0] * spreads[1]).clip(1e-36))

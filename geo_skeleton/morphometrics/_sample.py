@@ -9,7 +9,7 @@ import torch
 
 from ..errors import InputError
 from ..io import Landmarks, quote
-from ..statistics import Array, as_tensor, generalized_procrustes, shape_space_of
+from ..statistics import Array, ProcrustesAnalysis, as_tensor, generalized_procrustes, shape_space_of
 
 Specimens = Landmarks | Array
 
@@ -82,16 +82,16 @@ class Sample:
         return self.mean + self.unflatten(rows)
 
 
-def superimpose(landmarks: Specimens) -> Sample:
+def superimpose(landmarks: Specimens, names: list[str] | None = None) -> Sample:
     """Project ``(n, k, m)`` landmarks onto the tangent plane at their mean. ``(n, p)`` is only centred."""
-    values, names, sizes = as_array(landmarks), names_of(landmarks), None
+    values, names, sizes = as_array(landmarks), names or names_of(landmarks), None
     if values.ndim in (1, 2):
         values = values[:, None] if values.ndim == 1 else values
         if len(rows := np.flatnonzero(~np.isfinite(values).all(1))):
             raise InputError(f"a value is missing or infinite for specimen {called(names, rows)}")
     else:
         fit = generalized_procrustes(coordinates(landmarks))
-        _warn_of_mirror_images(fit.aligned.numpy(), fit.mean.numpy(), names)
+        warn_of_mirror_images(fit, names)
         values, sizes = (fit.tangent + fit.mean).numpy(), fit.sizes.numpy()
     if not values.size or np.ptp(values, axis=0).max() <= 1e-13 * np.abs(values[0]).max():
         raise InputError("the specimens do not differ, so there is nothing to analyse")
@@ -99,9 +99,9 @@ def superimpose(landmarks: Specimens) -> Sample:
     return Sample((values - mean).reshape(len(values), -1), mean, sizes, names)
 
 
-def _warn_of_mirror_images(aligned: np.ndarray, mean: np.ndarray, names: list[str] | None) -> None:
+def warn_of_mirror_images(fit: ProcrustesAnalysis, names: list[str] | None) -> None:
     # The cosine of the distance is the sum of these. A reflection changes the sign of the least.
-    overlaps = np.linalg.eigvalsh(mean.T @ aligned)
+    overlaps = np.linalg.eigvalsh(fit.mean.numpy().T @ fit.aligned.numpy())
     gap = 1 - overlaps.sum(1)
     if len(rows := np.flatnonzero(-2 * overlaps[:, 0] > gap / 2 + 1e-12)):
         message = f"specimen {called(names, rows)} fits much better when mirrored; see find_outliers"
