@@ -60,6 +60,8 @@ class Space:
 
     def landmark_model(self) -> Any:
         """Our manifold of the same points and geometry, if this is a space of Kendall's."""
+        if isinstance(own := getattr(self.space, "manifold", None), manifolds.LandmarkSpace):
+            return own
         names = {cls.__name__ for cls in type(self.space).__mro__}
         if "KendallShapeSpace" in names or ("PreShapeSpace" in names and self.bundle):
             return manifolds.KendallShapeSpace(*self.point_shape)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 from torch import Tensor
 
-from ..manifolds import KendallShapeSpace, SpecialOrthogonal
+from ..manifolds import QuotientSpace, SpecialOrthogonal
 from ._geomstats import seeded
 from ._subject import Subject
 from ._survey import is_workable
@@ -151,7 +151,8 @@ def points(
     if isinstance(subject.model, SpecialOrthogonal):
         return draw(rotations(subject.model.n, dtype=dtype))
     if subject.model is not None:
-        return draw(pre_shapes(*subject.shape, dtype=dtype))
+        x = draw(pre_shapes(*subject.shape, dtype=dtype))
+        return x * draw(st.one_of(st.just(1.0), shares(25, 400))) if subject.keeps_size else x
     x = draw(_ordinary_points(subject, dtype))
     kind = draw(st.sampled_from(["ordinary", "origin", "far", "scaled", "ordinary", "far", "ordinary"]))
     if kind == "ordinary":
@@ -243,12 +244,14 @@ def _cut_points(draw: DrawFn, subject: Subject, x: Tensor) -> Tensor:
     model = subject.model
     if isinstance(model, SpecialOrthogonal):
         return torch.cat([-x[:, :2], x[:, 2:]], dim=1) if model.n > 1 else x
-    if isinstance(model, KendallShapeSpace) and 1 < model.ambient_dim < model.k_landmarks:
+    if isinstance(model, QuotientSpace) and 1 < model.ambient_dim < model.k_landmarks:
         # Two rotations fit equally well when the least singular values of xᵀy are equal and its
         # determinant is negative. A mirror image of x with its axes rescaled has that.
         columns, lengths, axes = torch.linalg.svd(x.double(), full_matrices=False)
         if lengths[-1] > 1e-6:
             scales = torch.cat([lengths[:-2], lengths[-1:], -lengths[-2:-1]])
+            if subject.reflects:  # A mirror fits as well as none when the determinant is zero.
+                scales = torch.cat([lengths[:-1], 0 * lengths[-1:]])
             return subject.project((columns * scales @ axes @ draw(rotations(len(axes)))).to(x))
     return subject.project(-x)
 

@@ -11,7 +11,7 @@ import geoopt
 import torch
 from torch import Tensor
 
-from ..manifolds import KendallShapeSpace, PreShapeSpace, SpecialOrthogonal
+from ..manifolds import LandmarkSpace, SpecialOrthogonal
 from . import _geomstats
 
 #: The arguments and results of each method of tensors: p is a point, v a vector, P a list of points, t a
@@ -37,6 +37,8 @@ SIGNATURES = {
     "retr_transp": ("pvv", "pv"),
     "sectional_curvature": ("pvv", "s"),
     "curvature": ("pvvv", "v"),
+    "jacobi_field": ("pvv", "v"),
+    "log_volume_density": ("pv", "s"),
     "tangent_basis": ("p", "o"),
     "centroid_size": ("p", "s"),
     "align": ("pp", "p"),
@@ -44,7 +46,7 @@ SIGNATURES = {
     "horizontal": ("pv", "v"),
     "vertical": ("pv", "v"),
 }
-OURS = (PreShapeSpace, KendallShapeSpace, SpecialOrthogonal)
+OURS = (LandmarkSpace, SpecialOrthogonal)
 
 
 class CannotRun(NotImplementedError):
@@ -118,6 +120,16 @@ class Subject:
     def copies(self) -> tuple[int, ...]:
         """The axes of a point beyond the manifold's own, which make it a product of copies."""
         return self.shape[: self.rank - self.methods.ndim]
+
+    @property
+    def reflects(self) -> bool:
+        """Whether its group has reflections that no rotation can stand in for."""
+        model = self.model
+        return getattr(model, "reflections", False) and model.k_landmarks > model.ambient_dim
+
+    @property
+    def keeps_size(self) -> bool:
+        return isinstance(self.model, LandmarkSpace) and not self.model.compact
 
     def __repr__(self) -> str:
         if self.is_geomstats:

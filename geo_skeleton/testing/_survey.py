@@ -42,6 +42,9 @@ def survey(subject: Subject, x: Tensor) -> Survey:
     magnification = (change[0] / small).clamp_min(1)
     turn = length(vectors[1] - u).sum(0) / length(u).sum(0) * math.sqrt(math.prod(subject.shape))
     condition = (turn / small).nan_to_num(1).clamp_min(1)
+    if subject.reflects:  # A flat shape is its own mirror image, which no tangent space shows.
+        width = torch.linalg.svdvals(x.nan_to_num(0, 0, 0))[..., -1:, None]
+        condition = condition.maximum(size / width)
     speed = stretch[0].amin(0).sqrt()
     reach = subject.pace * size * speed / torch.maximum(condition, change[1] / step)
 

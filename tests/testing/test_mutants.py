@@ -20,6 +20,7 @@ BASES = {
     "hyperbolic": (Hyperboloid, (), (4,)),
 }
 EVERY, LANDMARKS, SHAPES = tuple(BASES), ("sphere", "shapes"), ("shapes",)
+OWN = (*LANDMARKS, "so3")
 
 
 def kept(m, x, scalars):
@@ -156,6 +157,10 @@ GRADED = [
     ("rotation", scaled, SHAPES),
     ("horizontal", scaled, SHAPES),
     ("vertical", scaled, SHAPES),
+    ("jacobi_field", scaled, OWN),
+    ("log_volume_density", scaled, OWN),
+    ("nearest", lambda m, right, e, *arguments: (right(*arguments)[0] * (1 + e), right(*arguments)[1]), OWN),
+    ("random_uniform", scaled, OWN),
 ]
 GROSS = [
     ("dim", None, "shapes"),
@@ -174,6 +179,10 @@ GROSS = [
     ("sectional_curvature", lambda m, right, e, *arguments: 2 - right(*arguments), "shapes"),
     ("curvature", lambda m, right, e, x, u, v, w: right(x, u, w, v), "so3"),
     ("align", reflecting, "shapes"),
+    ("jacobi_field", lambda m, right, e, *arguments: PreShapeSpace(5, 3).jacobi_field(*arguments), "shapes"),
+    ("robust_weights", lambda m, right, e, x, y: torch.ones_like(x[..., 0]), "shapes"),
+    ("log_volume", lambda m, right, e: right() + 0.7, "so3"),
+    ("random_uniform", lambda m, right, e, *size, **options: m.random(*size, **options), "shapes"),
     ("random", lambda m, right, e, *size, **options: m.projx(torch.rand(*size, **options)), "so3"),
     ("random", lambda m, right, e, *size, **options: right(*size, **options)[:1].expand(size), "hyperbolic"),
     ("check_point_on_manifold", always(True), "hyperbolic"),

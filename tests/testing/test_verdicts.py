@@ -4,7 +4,7 @@ import geoopt
 import pytest
 import torch
 
-from geo_skeleton import KendallShapeSpace, PreShapeSpace, SpecialOrthogonal
+from geo_skeleton import KendallShapeSpace, PreShapeSpace, SizeAndShapeSpace, SpecialOrthogonal
 from geo_skeleton.testing import audit, check_manifold
 
 from . import sound
@@ -13,6 +13,9 @@ from .options import SEEDS, unshrunk
 SIZES = [(3, 2), (8, 2), (3, 3), (4, 3), (25, 3), (3, 4), (7, 5)]
 OURS = [
     *(KendallShapeSpace(k, m) for k, m in SIZES),
+    SizeAndShapeSpace(5, 3),
+    SizeAndShapeSpace(4, 2, reflections=True, reversible=True),
+    KendallShapeSpace(5, 3, reflections=True),
     *(PreShapeSpace(k, m) for k, m in [(3, 2), (25, 3), (7, 5)]),
     *(SpecialOrthogonal(n) for n in (2, 3, 5)),
 ]

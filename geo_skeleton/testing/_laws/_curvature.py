@@ -1,4 +1,4 @@
-"""Curvature, against the spread of geodesics."""
+"""Curvature, Jacobi fields and volume, against the spread of geodesics."""
 
 from collections.abc import Iterator
 
@@ -68,3 +68,33 @@ def curvature_is_the_spread(p: Probe) -> Iterator[Claim]:
     x, a, b = p.x, p.a, p.b
     value = p.inner(x, p.curvature(x, a, b, b), a)
     yield p.near("curvature is the spread of geodesics", value, _spread(p))
+
+
+@laws("curvature_is_the_spread_of_geodesics", "jacobi_field", most=25)
+def jacobi_field_is_the_derivative_of_expmap(p: Probe) -> Iterator[Claim]:
+    x, c = p.x, p.c
+    for step in (2 * p.short, p.long):
+        field, end = p.jacobi_field(x, step, c), p.expmap(x, step)
+        reach = torch.minimum(p.reach, p.visit(end))
+        change = p.velocity(lambda h, step=step: p.expmap(x, step + h * c), reach / 2)  # type: ignore[misc]
+        yield p.near("jacobi_field is the derivative of expmap", field, p.tangent_part(end, change))
+
+
+@laws("curvature_is_the_spread_of_geodesics", "log_volume_density", most=8)
+def density_is_the_determinant_of_jacobi_fields(p: Probe) -> Iterator[Claim]:
+    p.first("log_volume_density")
+    p.only(p.subject.is_ours, "only our manifolds have the metric of their coordinates")
+    x, step, dim = p.x, 3 * p.short, p.subject.model.dim
+    p.visit(p.expmap(x, step))
+    # The tangent parts of the coordinate axes stand in for an orthonormal basis.
+    axes = torch.eye(x[0].numel(), dtype=x.dtype).reshape(-1, 1, *x.shape[1:])
+    fields = p.jacobi_field(x, step, axes.expand(-1, *x.shape)).flatten(2).movedim(0, 1)
+    logs = torch.linalg.svdvals(fields.nan_to_num().double())[:, :dim].log().to(x)
+    # A sum of many terms has the rounding of them all.
+    got, expected = p.log_volume_density(x, step).flatten(), logs.sum(-1)
+    yield p.equal(
+        "log_volume_density is the determinant of jacobi_field",
+        got / max(dim, 1),
+        expected / max(dim, 1),
+        p.reach.isfinite(),
+    )

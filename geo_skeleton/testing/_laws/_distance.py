@@ -113,6 +113,16 @@ def cdist_is_dist_of_all_pairs(p: Probe) -> Iterator[Claim]:
         yield p.true("cdist of 3 points and 2 points has shape (3, 2)", False)
 
 
+@laws("distance_is_a_metric", "nearest", singular=True, most=25)
+def nearest_has_the_least_distances(p: Probe) -> Iterator[Claim]:
+    p.only(p.subject.is_ours, "only our manifolds have nearest")
+    x, points = p.x, torch.cat([p.y[: p.count], p.z[: p.count]])
+    distances, indices = p.subject.methods.nearest(p.rounded(x, "p"), points, 2)
+    pairs = p.dist(x, points[:, None]).flatten(1).T
+    yield p.equal("nearest gives the least distances in order", distances, pairs.sort().values[:, :2])
+    yield p.equal("nearest gives the points at those distances", distances, pairs.gather(1, indices))
+
+
 @laws("geodesics_have_constant_speed", "geodesic", singular=True)
 def geodesic_joins_its_ends(p: Probe) -> Iterator[Claim]:
     x, y = p.x, p.y

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from ...manifolds import KendallShapeSpace
+from ...manifolds import KendallShapeSpace, QuotientSpace, SizeAndShapeSpace
 from .._law import Laws
 from .._probe import Claim, Probe
 from .._subject import SIGNATURES
@@ -18,7 +18,17 @@ def _only_landmarks(p: Probe) -> None:
 
 
 def _only_shapes(p: Probe) -> None:
-    p.only(isinstance(p.subject.model, KendallShapeSpace), "it is not a shape space")
+    p.only(isinstance(p.subject.model, QuotientSpace), "it is not a shape space")
+
+
+def _only_weights(p: Probe) -> None:
+    _only_shapes(p)
+    p.only(p.subject.is_ours, "only our shape spaces take weights")
+
+
+def _growth(p: Probe, factor: Tensor | float) -> Tensor | float:
+    """A change of scale that the manifold disregards."""
+    return 1 if p.subject.keeps_size else factor
 
 
 def _centred(x: Tensor) -> Tensor:
@@ -31,10 +41,11 @@ def _turning(p: Probe) -> Tensor:
     return p.x @ (generator - generator.mT) / p.length(generator)
 
 
-def _best_fit(x: Tensor, y: Tensor) -> Tensor:
-    """The greatest ⟨x, y R⟩ over rotations R, by another route than the code under test."""
+def _best_fit(p: Probe, x: Tensor, y: Tensor) -> Tensor:
+    """The greatest ⟨x, y R⟩ over the group, by another route than the code under test."""
     left, values, right = torch.linalg.svd((y.double().mT @ x.double()).nan_to_num())
-    values[:, -1] *= torch.linalg.det(left @ right).sign()
+    if not p.subject.reflects:
+        values[:, -1] *= torch.linalg.det(left @ right).sign()
     return values.sum(-1)[:, None, None].to(x)
 
 
@@ -44,12 +55,13 @@ def projx_is_the_nearest_point(p: Probe) -> Iterator[Claim]:
     raw = 3 * p.g
     point = p.projx(raw)
     if hasattr(p.subject.model, "k_landmarks"):
-        yield p.equal("projx centres and rescales", point, _centred(raw) / p.length(_centred(raw)))
+        size = 1 if p.subject.keeps_size else p.length(_centred(raw))
+        yield p.equal("projx centres, and rescales a pre-shape", point, _centred(raw) / size)
     else:
         yield p.equal(
             "projx is the nearest rotation",
             p.dot(point, raw),
-            _best_fit(torch.eye(raw.shape[-1]).to(raw), raw),
+            _best_fit(p, torch.eye(raw.shape[-1]).to(raw), raw),
         )
         yield p.equal("projx leaves a symmetric factor", point.mT @ raw, raw.mT @ point)
 
@@ -93,7 +105,7 @@ def vertical_is_the_part_that_rotates(p: Probe) -> Iterator[Claim]:
 
 def _fits_best(p: Probe, name: str, turned: Tensor) -> Iterator[Claim]:
     """The best rotation need not be unique, but the fit is."""
-    yield p.equal(f"{name} fits best", p.dot(p.x, turned), _best_fit(p.x, p.y))
+    yield p.equal(f"{name} fits best", p.dot(p.x, turned), _best_fit(p, p.x, p.y))
     yield p.equal(f"{name} leaves no turn to gain by", p.x.mT @ turned, turned.mT @ p.x)
 
 
@@ -103,7 +115,7 @@ def align_is_the_best_rotation(p: Probe) -> Iterator[Claim]:
     x, y = p.x, p.y
     aligned = p.align(x, y)
     yield p.equal("align moves y rigidly", aligned @ aligned.mT, y @ y.mT)
-    yield p.equal("align does not reflect", _best_fit(aligned, y), p.dot(y, y))
+    yield p.equal("align stays within the group", _best_fit(p, aligned, y), p.dot(y, y))
     yield from _fits_best(p, "align", aligned)
 
 
@@ -113,7 +125,8 @@ def rotation_is_the_best_one(p: Probe) -> Iterator[Claim]:
     x, y = p.x, p.y
     rotation = p.rotation(x, y)
     yield p.equal("rotation is orthogonal", rotation.mT @ rotation, torch.eye(x.shape[-1]).to(x))
-    yield p.equal("rotation has determinant 1", torch.linalg.det(rotation), 1.0)
+    if not p.subject.reflects:
+        yield p.equal("rotation has determinant 1", torch.linalg.det(rotation), 1.0)
     yield from _fits_best(p, "rotation", y @ rotation)
 
 
@@ -121,8 +134,38 @@ def rotation_is_the_best_one(p: Probe) -> Iterator[Claim]:
 def dist_is_the_procrustes_angle(p: Probe) -> Iterator[Claim]:
     """A space that allowed reflections throughout would obey every general law."""
     _only_shapes(p)
-    angle = p.dist(p.x, p.y) / p.subject.pace
-    yield p.equal("dist is the angle after the best rotation", angle.cos(), _best_fit(p.x, p.y))
+    x, y = p.x, p.y
+    length, fit = p.dist(x, y) / p.subject.pace, _best_fit(p, x, y)
+    if p.subject.keeps_size:
+        yield p.equal(
+            "dist is the chord after the best rotation", length**2 + 2 * fit, p.dot(x, x) + p.dot(y, y)
+        )
+    else:
+        yield p.equal("dist is the angle after the best rotation", length.cos(), fit)
+
+
+@laws("landmarks_are_measured_rightly", "dist", singular=True, most=25)
+def weights_repeat_landmarks(p: Probe) -> Iterator[Claim]:
+    _only_weights(p)
+    model, x, y = p.subject.model, p.x, p.y
+    counts = torch.arange(model.k_landmarks) % 3 + 1
+    kind = SizeAndShapeSpace if p.subject.keeps_size else KendallShapeSpace
+    repeated = kind(int(counts.sum()), model.ambient_dim, reflections=model.reflections)
+    expected = repeated.dist(*(p.rounded(a).repeat_interleave(counts, -2) for a in (x, y)))
+    yield p.equal("a weight in dist repeats its landmark", model.dist(x, y, weights=counts), expected)
+
+
+@laws("landmarks_are_measured_rightly", "robust_weights", singular=True, most=1)
+def robust_weights_drop_a_displaced_landmark(p: Probe) -> Iterator[Claim]:
+    _only_weights(p)
+    model, x = p.subject.model, p.h
+    y = x @ p.rotation_matrix
+    weights = model.robust_weights(x, y)
+    yield p.true("robust_weights keeps what fits", ((weights - 1).abs() < 0.05).all(-1))
+    if model.k_landmarks >= 5 and model.k_landmarks > model.ambient_dim + 1:
+        y[:, 0] += 1000
+        weights = model.robust_weights(x, y)
+        yield p.true("robust_weights drops a displaced landmark", (weights[:, 0] == 0) & weights.any(-1))
 
 
 @laws("shape_ignores_similarities")
@@ -145,13 +188,13 @@ def _similar(p: Probe) -> tuple[Tensor, Tensor]:
     """The frame of `x`, and a copy of `end`. A shape may turn alone; pre-shapes must turn together."""
     _only_landmarks(p)
     rotation = p.rotation_matrix
-    alone = isinstance(p.subject.model, KendallShapeSpace)
+    alone = isinstance(p.subject.model, QuotientSpace)
     return (torch.eye(rotation.shape[-1]).to(rotation) if alone else rotation), _moved(p, p.end)
 
 
 def _moved(p: Probe, x: Tensor) -> Tensor:
     x = x @ p.rotation_matrix
-    return (x + p.z[:, :1]) * (1000 * p.t + 1) if p.subject.is_ours else x
+    return (x + p.z[:, :1]) * _growth(p, 1000 * p.t + 1) if p.subject.is_ours else x
 
 
 @laws("shape_ignores_similarities", "dist", singular=True)
@@ -177,7 +220,7 @@ def transp_ends_at_the_given_copy(p: Probe) -> Iterator[Claim]:
 def raw_landmarks_stand_for_their_pre_shape(p: Probe) -> Iterator[Claim]:
     _only_landmarks(p)
     p.only(p.subject.is_ours, "only our manifolds promise it")
-    raw = 40 * (p.x + p.g[:, :1])
+    raw = _growth(p, 40) * (p.x + p.g[:, :1])
     for name, (kinds, outputs) in SIGNATURES.items():
         if kinds[0] == "p" and outputs in ("p", "v", "s") and (rest := (p.inputs(name, p.end) or [])[1:]):
             plain = p.call(name, p.x, *rest)

@@ -1,5 +1,6 @@
 """The membership checks, and the points that a manifold makes."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ import torch
 from scipy import stats
 from torch import Tensor
 
+from ...manifolds import QuotientSpace, helmert_inverse
 from .._geomstats import seeded
 from .._law import Laws
 from .._probe import Claim, Probe
@@ -217,7 +219,8 @@ def random_is_uniform(p: Probe) -> Iterator[Claim]:
     if hasattr(p.subject.model, "k_landmarks"):
         reference = rng.standard_normal((count, *p.subject.shape))
         reference -= reference.mean(1, keepdims=True)
-        reference /= np.linalg.norm(reference, axis=(1, 2), keepdims=True)
+        if not p.subject.keeps_size:
+            reference /= np.linalg.norm(reference, axis=(1, 2), keepdims=True)
     else:
         reference = stats.special_ortho_group.rvs(p.subject.model.n, count, rng)
     drawn = _made(p, "random", count).double().reshape(count, -1).numpy()
@@ -225,6 +228,38 @@ def random_is_uniform(p: Probe) -> Iterator[Claim]:
     views = np.concatenate([np.eye(size)[[0, -1]], rng.standard_normal((6, size))])
     test = stats.ks_2samp(views @ drawn.T, views @ reference.reshape(count, -1).T, axis=1, method="asymp")
     yield p.true("random is uniform", bool(test.pvalue.min() > 1e-9))
+
+
+def _only_compact(p: Probe) -> None:
+    p.only(p.subject.is_ours and p.subject.model.compact, "it promises no finite volume")
+
+
+@laws("points_are_made_on_the_manifold", "random_uniform", singular=True)
+def random_uniform_draws_points(p: Probe) -> Iterator[Claim]:
+    _only_compact(p)
+    yield from _are_points(p, "random_uniform", _made(p, "random_uniform", len(p.rows) + 1))
+
+
+@laws("points_are_made_on_the_manifold", "random_uniform log_volume", singular=True, most=1)
+def uniform_points_fill_the_volume(p: Probe) -> Iterator[Claim]:
+    """Over uniform y, E[q(log y) / density] is 1 / volume for a density q of the vectors at x."""
+    _only_compact(p)
+    model, count = p.subject.model, min(60_000, 10**6 // p.x[0].numel())
+    p.only(model.dim > 1, "it has too few dimensions")
+    k, m = model.point_shape
+    x, radius = torch.eye(k, m, dtype=torch.float64), 3.0
+    if hasattr(model, "k_landmarks"):
+        x, radius = model.projx(helmert_inverse(x[:-1])), 1.5
+    if isinstance(model, QuotientSpace):
+        # Its axes are equal. The cut locus lies where two of them vanish, or one if it can turn over.
+        radius = 0.75 * math.asin(min(1, (1 if model.reflections or k <= m else 2) / min(k - 1, m)) ** 0.5)
+    logs = model.logmap(x, _made(p, "random_uniform", count).double())
+    inside = model.norm(x, logs) < radius
+    ball = model.dim / 2 * math.log(math.pi * radius**2) - math.lgamma(model.dim / 2 + 1)
+    terms = (model.log_volume() - ball - model.log_volume_density(x, logs)).exp().where(inside, 0)
+    p.only(inside.sum() >= 30, "too few points fall near its centre")
+    fits = (terms.mean() - 1).abs() < 6 * terms.std() / count**0.5
+    yield p.true("random_uniform fills log_volume evenly", fits)
 
 
 @laws("points_are_made_on_the_manifold", "origin", singular=True, most=2)

@@ -114,8 +114,9 @@ def ladders_approach_transp(p: Probe) -> Iterator[Claim]:
     # An order shows only on rungs that are short beside the radius of curvature.
     fair = (p.reach > 0.05) & p.is_shortest(2 * p.short)
     for ladder in (pole_ladder, schild_ladder):
-        coarse, medium, fine = (p.length(ladder(p, x, end, c, n_rungs=n) - exact) for n in (2, 4, 16))
-        predicted = torch.maximum(coarse / 8**2, medium / 4**2)
+        gaps = {n: p.length(ladder(p, x, end, c, n_rungs=n) - exact) for n in (2, 3, 4, 16)}
+        # The next order can cancel the first on every short ladder of even rungs, but then not on an odd one.
+        fine, predicted = gaps.pop(16), torch.stack([gap * (n / 16) ** 2 for n, gap in gaps.items()]).amax(0)
         yield p.at_most(f"the gap of {ladder.__name__} to transp falls as 1/n²", fine, 2 * predicted, fair)
 
 
