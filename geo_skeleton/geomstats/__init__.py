@@ -10,8 +10,8 @@ except ImportError as error:
     ) from error
 
 from ._estimators import FrechetMean, TangentPCA
-from ._metrics import KendallShapeMetric, PreShapeMetric
-from ._spaces import KendallShapeSpace, PreShapeBundle, PreShapeSpace
+from ._metrics import KendallShapeMetric, PreShapeMetric, SizeAndShapeMetric
+from ._spaces import KendallShapeSpace, PreShapeBundle, PreShapeSpace, SizeAndShapeSpace
 
 __all__ = [
     "FrechetMean",
@@ -20,5 +20,7 @@ __all__ = [
     "PreShapeBundle",
     "PreShapeMetric",
     "PreShapeSpace",
+    "SizeAndShapeMetric",
+    "SizeAndShapeSpace",
     "TangentPCA",
 ]

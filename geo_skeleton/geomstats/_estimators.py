@@ -9,7 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..statistics import as_tensor, checked_points, frechet_mean
 from ._backend import Array, call
-from ._spaces import KendallShapeSpace, PreShapeSpace
+from ._spaces import KendallShapeSpace, PreShapeSpace, SizeAndShapeSpace
+
+Space = PreShapeSpace | KendallShapeSpace | SizeAndShapeSpace
 
 
 class FrechetMean(BaseEstimator):
@@ -21,7 +23,7 @@ class FrechetMean(BaseEstimator):
         estimate_: The mean, after `fit`.
     """
 
-    def __init__(self, space: PreShapeSpace | KendallShapeSpace, max_iter: int = 1000) -> None:
+    def __init__(self, space: Space, max_iter: int = 1000) -> None:
         self.space = space
         self.max_iter = max_iter
 
@@ -30,7 +32,7 @@ class FrechetMean(BaseEstimator):
         return self.set_params(**params)
 
     def fit(self, X: Array, y: Any = None, weights: Array | None = None) -> Self:
-        if not isinstance(self.space, PreShapeSpace | KendallShapeSpace):
+        if not isinstance(self.space, Space):
             raise TypeError(f"expected a space from geo_skeleton.geomstats, got {type(self.space)}")
         self.estimate_ = call(
             partial(frechet_mean, self.space.manifold, weights=weights, max_iter=self.max_iter), X
@@ -44,9 +46,7 @@ class TangentPCA(BaseEstimator):
     That one has no inverse unless k = m, and with scikit-learn 1.9 it does not fit on the PyTorch backend.
     """
 
-    def __init__(
-        self, space: PreShapeSpace | KendallShapeSpace, n_components: int | float | None = None
-    ) -> None:
+    def __init__(self, space: Space, n_components: int | float | None = None) -> None:
         self.space = space
         self.n_components = n_components
 

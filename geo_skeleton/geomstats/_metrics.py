@@ -1,4 +1,4 @@
-"""The metrics of the two spaces, in geomstats' argument order."""
+"""The metrics of the spaces, in geomstats' argument order."""
 
 import math
 from collections.abc import Callable
@@ -10,10 +10,8 @@ from torch import Tensor
 
 from ._backend import Array, call
 
-#: Ladders carry a vector of this length.
+#: Ladders carry a vector of this length; in size-and-shape, of this share of the size.
 _RUNG = 0.01
-#: A geodesic is halved at most this many times in search of pieces that are shortest.
-_HALVINGS = 20
 
 
 class _LandmarkMetric(RiemannianMetric):
@@ -90,34 +88,10 @@ class _LandmarkMetric(RiemannianMetric):
     ) -> Array:
         """Exact transport to ``exp(direction, base_point)``, however far that is, or else to `end_point`."""
         if direction is not None:
-            return call(self._follow, base_point, direction, tangent_vec)
+            return call(self._manifold.transp_follow_expmap, base_point, direction, tangent_vec)
         if end_point is None:
             raise ValueError("give a direction or an end_point to transport along")
         return call(self._manifold.transp, base_point, end_point, tangent_vec)
-
-    def _follow(self, x: Tensor, direction: Tensor, v: Tensor) -> Tensor:
-        if torch.jit.is_tracing():
-            raise RuntimeError("transport along a direction cannot be traced: its steps depend on the data")
-        parts = torch.broadcast_tensors(x, self._manifold.proju(x, direction), v)
-        x, direction, v = (part.reshape(-1, *x.shape[-2:]) for part in parts)
-        return self._in_pieces(x, direction, v[None], _HALVINGS)[0].reshape(parts[0].shape)
-
-    def _in_pieces(self, x: Tensor, direction: Tensor, vectors: Tensor, halvings: int) -> Tensor:
-        """`transp` takes the shortest way, so a geodesic that passes the cut locus is followed in halves."""
-        space = self._manifold
-        end = space.expmap(x, direction)
-        moved = space.transp(x, end, vectors)
-        with torch.no_grad():
-            # A margin keeps every piece clear of the cut locus, where the way is ambiguous.
-            ahead = 1.25 * direction
-            miss = space.norm(x, space.logmap(x, space.expmap(x, ahead)) - ahead)
-            far = miss > 1e-3 * space.norm(x, ahead) + torch.finfo(x.dtype).eps ** 0.5
-        if halvings and far.any():
-            x, half = x[far], direction[far] / 2
-            midway = self._in_pieces(x, half, torch.cat([half[None], vectors[:, far]]), halvings - 1)
-            moved = moved.clone()
-            moved[:, far] = self._in_pieces(space.expmap(x, half), midway[0], midway[1:], halvings - 1)
-        return moved
 
     def ladder_parallel_transport(
         self,
@@ -136,6 +110,8 @@ class _LandmarkMetric(RiemannianMetric):
 
         def scale(x: Tensor, v: Tensor) -> Tensor:
             length = self._manifold.norm(x, v.detach(), keepdim=True)
+            if not self._manifold.compact:
+                length = length / self._manifold.centroid_size(x.detach())[..., None, None]
             return torch.where(length > 0, length / _RUNG, 1)
 
         tangent_vec = self._space.to_tangent(tangent_vec, base_point)
@@ -173,6 +149,10 @@ class KendallShapeMetric(_LandmarkMetric):
     """The quotient metric. As in geomstats, the vertical part of a vector counts for nothing."""
 
     def injectivity_radius(self, base_point: Array | None = None) -> Array:
-        if self._space.ambient_dim != 2:
+        if self._space.ambient_dim != 2 or self._space.reflections:
             return super().injectivity_radius(base_point)
         return self._constant(math.pi / 2, base_point)
+
+
+class SizeAndShapeMetric(_LandmarkMetric):
+    """The quotient of the flat metric, in the unit of the landmarks."""

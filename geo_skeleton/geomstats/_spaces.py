@@ -1,4 +1,4 @@
-"""The pre-shape sphere, the shape space, and the bundle between them."""
+"""The pre-shape sphere, the spaces of shapes, and the bundle of the sphere over shape space."""
 
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .. import manifolds
 from ._backend import Array, call
-from ._metrics import KendallShapeMetric, PreShapeMetric
+from ._metrics import KendallShapeMetric, PreShapeMetric, SizeAndShapeMetric
 
 
 def _agree(a: Tensor, b: Tensor, atol: float) -> Tensor:
@@ -21,12 +21,12 @@ def _agree(a: Tensor, b: Tensor, atol: float) -> Tensor:
 
 
 class _LandmarkSpace(Manifold):
-    """What the two spaces share. `manifold` is the geoopt manifold that does the work."""
+    """What the spaces share. `manifold` is the geoopt manifold that does the work."""
 
     _core: type
 
     def __init__(self, k_landmarks: int, ambient_dim: int, equip: bool = True) -> None:
-        self.manifold = self._core(k_landmarks, ambient_dim)
+        self.manifold = self._core(k_landmarks, ambient_dim, **self._options)
         self.k_landmarks = k_landmarks
         self.ambient_dim = ambient_dim
         self.embedding_space = Matrices(k_landmarks, ambient_dim)
@@ -34,14 +34,19 @@ class _LandmarkSpace(Manifold):
             dim=self.manifold.dim, shape=(k_landmarks, ambient_dim), intrinsic=False, equip=equip
         )
 
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {}
+
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.k_landmarks}, {self.ambient_dim})"
+        options = "".join(f", {name}={value}" for name, value in self._options.items())
+        return f"{type(self).__name__}({self.k_landmarks}, {self.ambient_dim}{options})"
 
     def new(self, equip: bool = True) -> Self:
-        return type(self)(self.k_landmarks, self.ambient_dim, equip=equip)
+        return type(self)(self.k_landmarks, self.ambient_dim, equip=equip, **self._options)
 
     def belongs(self, point: Array, atol: float = gs.atol) -> Array:
-        """Whether each item is centred and of unit norm."""
+        """Whether each item is centred and, unless it keeps its size, of unit norm."""
 
         def test(x: Tensor) -> Tensor:
             if x.shape[-2:] != self.shape:
@@ -61,12 +66,21 @@ class _LandmarkSpace(Manifold):
         return call(self.manifold.proju, base_point, vector)
 
     def random_point(self, n_samples: int = 1, bound: float = 1.0) -> Array:
-        """Uniform samples, drawn from the backend's generator so that ``gs.random.seed`` holds."""
+        """Projected normal samples, drawn from the backend's generator so that ``gs.random.seed`` holds."""
         batch = () if n_samples == 1 else (n_samples,)
         return self.projection(gs.random.normal(size=batch + self.shape))
 
     def random_uniform(self, n_samples: int = 1) -> Array:
-        return self.random_point(n_samples)
+        """Samples that are uniform in the volume. The backend's generator seeds them."""
+        generator = torch.Generator().manual_seed(int(gs.random.rand(1)[0] * 2**53))
+        size = (() if n_samples == 1 else (n_samples,)) + self.shape
+
+        def draw(like: Tensor) -> Tensor:
+            return self.manifold.random_uniform(size, dtype=like.dtype, generator=generator).as_subclass(
+                Tensor
+            )
+
+        return call(draw, gs.zeros(1))
 
     def random_tangent_vec(self, base_point: Array, n_samples: int = 1) -> Array:
         """One independent vector for each base point, or `n_samples` at a single one."""
@@ -83,8 +97,29 @@ class _LandmarkSpace(Manifold):
         return call(lambda x, centred: _agree(x, centred, atol), point, cls.center(point))
 
 
-class KendallShapeSpace(_LandmarkSpace):
-    """Kendall's shape space. A point is any pre-shape of its shape, and tangent vectors are horizontal."""
+class _QuotientSpace(_LandmarkSpace):
+    reflections = False
+
+    def __init__(
+        self, k_landmarks: int, ambient_dim: int, equip: bool = True, *, reflections: bool = False
+    ) -> None:
+        self.reflections = reflections
+        super().__init__(k_landmarks, ambient_dim, equip)
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"reflections": self.reflections} if self.reflections else {}
+
+    def align(self, point: Array, base_point: Array) -> Array:
+        """The projection of `point`, turned onto `base_point`."""
+        return call(self.manifold.align, base_point, point)
+
+
+class KendallShapeSpace(_QuotientSpace):
+    """Kendall's shape space. A point is any pre-shape of its shape, and tangent vectors are horizontal.
+
+    With `reflections`, a mirror image has the same shape.
+    """
 
     _core = manifolds.KendallShapeSpace
 
@@ -92,9 +127,15 @@ class KendallShapeSpace(_LandmarkSpace):
     def default_metric() -> type:
         return KendallShapeMetric
 
-    def align(self, point: Array, base_point: Array) -> Array:
-        """The pre-shape of `point`, rotated onto `base_point`."""
-        return call(self.manifold.align, base_point, point)
+
+class SizeAndShapeSpace(_QuotientSpace):
+    """Centred configurations modulo rotation, and modulo `reflections` if asked. They keep their unit."""
+
+    _core = manifolds.SizeAndShapeSpace
+
+    @staticmethod
+    def default_metric() -> type:
+        return SizeAndShapeMetric
 
 
 class PreShapeSpace(_LandmarkSpace):

@@ -19,7 +19,13 @@ from geomstats.learning.mdm import RiemannianMinimumDistanceToMean
 from geomstats.visualization import KendallDisk, KendallSphere
 
 from geo_skeleton import statistics
-from geo_skeleton.geomstats import FrechetMean, KendallShapeSpace, PreShapeSpace, TangentPCA
+from geo_skeleton.geomstats import (
+    FrechetMean,
+    KendallShapeSpace,
+    PreShapeSpace,
+    SizeAndShapeSpace,
+    TangentPCA,
+)
 
 torch_only = pytest.mark.skipif(not gs.__name__.endswith("pytorch"), reason="needs gradients")
 
@@ -210,10 +216,41 @@ def test_a_vector_stands_for_its_horizontal_part():
 
 @torch_only
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
-def test_steps_that_depend_on_the_data_are_not_traced():
+def test_a_traced_transport_follows_a_longer_direction():
     space = KendallShapeSpace(5, 3)
-    with pytest.raises(RuntimeError, match="cannot be traced"):
-        torch.jit.trace(lambda x: space.metric.parallel_transport(x, x, x), space.random_point())
+    v, x, u = space.random_point(3)
+    traced = torch.jit.trace(space.metric.parallel_transport, (v, x, 0.1 * u), check_trace=False)
+    close(traced(v, x, 5 * u), space.metric.parallel_transport(v, x, 5 * u))
+
+
+@pytest.mark.parametrize("kind", [KendallShapeSpace, SizeAndShapeSpace])
+def test_reflections(kind):
+    space = pickle.loads(pickle.dumps(kind(5, 3, reflections=True).new()))
+    x = space.random_point()
+    mirrored = x * gs.array([1.0, 1.0, -1.0])
+    close(space.align(mirrored, x), x)
+    close(space.metric.dist(FrechetMean(space).fit(gs.stack([x, mirrored])).estimate_, x), 0)
+    assert kind(5, 3).metric.dist(x, mirrored) > 1e-3 and "reflections=True" in repr(space)
+
+
+def test_size_and_shape_scales_with_the_unit():
+    space = SizeAndShapeSpace(5, 3)
+    x = space.random_point()
+    u, v = space.random_tangent_vec(x, 2) / 10
+    assert space.dim == 9 and space.belongs(1e6 * x) and not space.belongs(x + 1)
+    exact = space.metric.parallel_transport(v, x, direction=u)
+    for unit in (1e-6, 1e6):
+        ladder = space.metric.ladder_parallel_transport(unit * v, unit * x, unit * u, n_rungs=4)
+        close(ladder["transported_tangent_vec"] / unit, exact, 1e-4)
+
+
+def test_uniform_shapes_follow_the_backends_seed():
+    space, draws = KendallShapeSpace(4, 3), []
+    for _ in range(2):
+        gs.random.seed(1)
+        draws.append(space.random_uniform(3))
+    close(*draws)
+    assert gs.all(space.belongs(draws[0])) and space.random_uniform().shape == (4, 3)
 
 
 def test_float32_stays_float32_and_spaces_pickle():
