@@ -10,6 +10,13 @@ from ._objects import import_object
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("geometry")
     group.add_argument("--no-geometry", action="store_true", help="with --train, skip this part")
+    group.add_argument(
+        "--geometry-space",
+        metavar="NAME",
+        action="append",
+        help="pre-shape-sphere, shape, reflection-shape, size-and-shape or reflection-size-and-shape; may be "
+        "repeated (default: the first two)",
+    )
     group.add_argument("--geometry-frames", metavar="N", type=int, help="resample to N frames (default: 50)")
     group.add_argument(
         "--geometry-reference",
@@ -34,6 +41,7 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
     if args.method and args.no_geometry:
         raise InputError("--method is scored on the geometry, which --no-geometry skips")
     given = {
+        "spaces": args.geometry_space,
         "num_frames": args.geometry_frames,
         "reference": args.geometry_reference,
         "n_rungs": args.geometry_rungs,

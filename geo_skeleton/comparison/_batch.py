@@ -10,10 +10,8 @@ from torch import Tensor
 
 from ..datasets import MotionSet, has_shape
 from ..errors import InputError
-from ..manifolds import KendallShapeSpace, PreShapeSpace
 from ..statistics import fill_gaps, frechet_mean
-
-Space = PreShapeSpace | KendallShapeSpace
+from ._spaces import Space
 
 #: Radians between frames that the rounding of float32 input can explain.
 STILL = 1e-6
@@ -21,7 +19,7 @@ STILL = 1e-6
 
 @dataclass
 class Batch:
-    """Named pre-shapes (n, T, k, m) in float64, to be flattened at a frame or at the ``"mean"``."""
+    """Named points (n, T, k, m) in float64, to be flattened at a frame or at the ``"mean"``."""
 
     space: Space
     curves: Tensor
@@ -90,7 +88,7 @@ def flat_distances(flat: Tensor) -> Tensor:
 
 
 def resampled(space: Space, data: MotionSet, indices: np.ndarray, num_frames: int) -> Tensor:
-    """These recordings as pre-shapes (n, T, k, m), evenly spaced in time along the geodesics of ``space``.
+    """These recordings as points (n, T, k, m), evenly spaced in time along the geodesics of ``space``.
 
     It is `statistics.resample`, with one call of the kernel for recordings of all lengths.
     """

@@ -13,15 +13,14 @@ from tqdm import tqdm
 from ..datasets import MotionSet, fingerprint, from_sequences, load
 from ..errors import InputError
 from ..io import StrPath
-from ..manifolds import KendallShapeSpace, PreShapeSpace
-from ._batch import STILL, Batch, Space, resampled
+from ._batch import STILL, Batch, resampled
 from ._files import check_folder
 from ._own import Method, check_methods
 from ._results import Comparison
 from ._scores import scores, spread
+from ._spaces import DEFAULT, Space, chosen_spaces
 from ._trial import Trial, ladder_errors
 
-_SPACES: dict[str, type[Space]] = {"pre-shape sphere": PreShapeSpace, "shape space": KendallShapeSpace}
 _MAX_FRAMES, _MAX_RUNGS = 512, 1000
 #: Sequences of each half that are fitted on and that are rescaled, and of all that measure the ladder.
 _FIT_SAMPLE, _RESCALED_SAMPLE, _LADDER_SAMPLE = 256, 16, 64
@@ -34,12 +33,13 @@ def compare(
     out: StrPath | None = None,
     *,
     methods: Mapping[str, Method] | None = None,
+    spaces: str | Sequence[str] = DEFAULT,
     num_frames: int = 50,
     reference: int | str = 0,
     n_rungs: int = 4,
     progress: bool = False,
 ) -> Comparison:
-    """Score ways to flatten motions, on the pre-shape sphere and in shape space.
+    """Score ways to flatten motions, by default on the pre-shape sphere and in shape space.
 
     The built-in rows are the log map at the reference and at the mean, the four DML variants, and the
     summed steps after the pole ladder, exact transport and the ladder along the curve. The subjects are
@@ -53,6 +53,8 @@ def compare(
             ``(n, T, k, m)`` and ``(n, 1, k, m)``, and returns flat curves ``(n, T, k, m)`` whose origin
             stands for ``base``. It may have ``fit(space, curves, base)``, which is called on a copy for
             each space and half, and ``inverse(space, flat, base)``, which returns the curves.
+        spaces: any of "pre-shape sphere", "shape space", "reflection shape space", "size-and-shape" and
+            "reflection size-and-shape". In the last two all frames are divided by the data's mean size.
         num_frames: the length T to which each motion is resampled, along geodesics.
         reference: the frame, after resampling, whose tangent space receives the motion, or ``"mean"``
             for the motion's own Fréchet mean.
@@ -75,6 +77,7 @@ def compare(
         )
     methods = {} if methods is None else methods
     check_methods(methods)
+    kinds = chosen_spaces(spaces)
     if out is not None:
         check_folder(out)
     motions = _as_motions(data, progress)
@@ -88,17 +91,21 @@ def compare(
     k, m = motions.sequences[0].shape[-2:]
     size = max(1, _BATCH // (num_frames * max(num_frames // 2, k * m)))
 
-    def batch(space: Space, indices: np.ndarray) -> Batch:
+    def batch(space: Space, unit: float, indices: np.ndarray) -> Batch:
         names = [motions.names[index] for index in indices]
-        return Batch(space, resampled(space, motions, indices, num_frames), names, reference)
+        return Batch(space, resampled(space, motions, indices, num_frames).div_(unit), names, reference)
 
     trials, ladders = {}, {}
     with tqdm(
-        total=2 * len(motions), desc="Comparing", disable=None if progress else True, leave=False
+        total=len(kinds) * len(motions), desc="Comparing", disable=None if progress else True, leave=False
     ) as bar:
         # One space at a time: a plain function with a `fit` can hold only one fitted state.
-        for name, kind in _SPACES.items():
-            take = partial(batch, kind(k, m))
+        for name, kind in kinds.items():
+            space, unit = kind(k, m), 1.0
+            if not space.compact:
+                curves = batch(space, unit, _sample(everyone, _FIT_SAMPLE)).curves
+                unit = float(space.centroid_size(curves).mean())
+            take = partial(batch, space, unit)
             trials[name] = Trial(len(motions), methods, n_rungs)
             _run(trials[name], take, halves, size, bar)
             if trials[name].sizes.max() <= STILL:

@@ -12,6 +12,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from ._methods import ALONG, AT_MEAN, DML, EXACT, LADDER, LOG_MAP, ORDERS
 from ._scores import ROUNDING, Scores, Spread
+from ._spaces import unit_of
 
 _ONE_ALPHA, *_OTHER_DML = DML
 _STYLES: dict[str, dict[str, Any]] = {
@@ -29,7 +30,7 @@ _MEASURES = {
     "all_pairs_median": ("All pairs, median sequence", "error (%)", 100),
     "to_reference": ("Distance to the base point", "error (%)", 100),
     "consecutive": ("Consecutive frames", "error (%)", 100),
-    "pose_exp": ("Poses rebuilt by exp", "error (milliradians)", 1000),
+    "pose_exp": ("Poses rebuilt by exp", "error ({unit} / 1000)", 1000),
 }
 #: The recorded motions are sorted by size into at most this many groups, of at least this many.
 _GROUPS, _GROUP = 8, 5
@@ -51,9 +52,9 @@ def by_size(
 ) -> Figure:
     """Each method's error against the size of the motion: of the same motions rescaled, and as recorded."""
     styles = _styles(next(iter(by_sequence.values())))
-    figure = Figure((12.5, max(8, 0.55 * len(styles))))
+    figure = Figure((6.25 * max(2, len(sizes)), max(8, 0.55 * len(styles))))
     margins = {"left": 0.085, "right": 0.735, "top": 0.89, "bottom": 0.075, "wspace": 0.06, "hspace": 0.2}
-    grid = figure.subplots(2, len(sizes), sharey="row", gridspec_kw=margins)
+    grid = figure.subplots(2, len(sizes), sharey="row", squeeze=False, gridspec_kw=margins)
     for (above, below), space in zip(grid.T, sizes, strict=True):
         for method, errors in rescaled[space].items():
             _curve(above, np.array(list(errors)), np.array(list(errors.values())), styles[method])
@@ -67,7 +68,7 @@ def by_size(
             _curve(below, middles[:, 0], middles[:, 1], styles[method])
         above.axvspan(*np.quantile(sizes[space][moving], [0.05, 0.95]), color="0.93", zorder=0)
         above.set_title(space, fontweight="bold")
-        below.set_xlabel("size: greatest distance from the motion's mean (radians)")
+        below.set_xlabel(f"size: greatest distance from the motion's mean ({unit_of([space])})")
         for axes in (above, below):
             _log_axes(axes)
     grid[0, 0].set_ylabel("A sample, rescaled to each size\nmedian error of all pairs (%)")
@@ -124,7 +125,7 @@ def _log_axes(axes: Axes) -> None:
 def errors(scores: dict[str, dict[str, Scores]], spread: dict[str, dict[str, Spread]]) -> Figure:
     """Every error as a bar, with its interval where it has one."""
     styles = _styles(next(iter(scores.values())))
-    height = 1.3 + 0.6 * len(styles)
+    height = 1.3 + 0.3 * len(scores) * len(styles)
     figure = Figure((13.5, height))
     margins = {
         "left": 0.19,
@@ -134,7 +135,7 @@ def errors(scores: dict[str, dict[str, Scores]], spread: dict[str, dict[str, Spr
         "wspace": 0.1,
         "hspace": 0.08,
     }
-    grid = figure.subplots(len(scores), len(_MEASURES), sharex="col", gridspec_kw=margins)
+    grid = figure.subplots(len(scores), len(_MEASURES), sharex="col", squeeze=False, gridspec_kw=margins)
     for row, (space, methods) in zip(grid, scores.items(), strict=True):
         for axes, (measure, (_, _, factor)) in zip(row, _MEASURES.items(), strict=True):
             values = np.array([getattr(each, measure) for each in methods.values()])
@@ -162,7 +163,7 @@ def errors(scores: dict[str, dict[str, Scores]], spread: dict[str, dict[str, Spr
         row[0].set_ylabel(space, fontweight="bold", labelpad=10)
     for column, (title, unit, _) in zip(grid.T, _MEASURES.values(), strict=True):
         column[0].set_title(title, size=10.5)
-        column[-1].set_xlabel(unit)
+        column[-1].set_xlabel(unit.format(unit=unit_of(scores)))
     return figure
 
 
@@ -170,9 +171,11 @@ def distances(pairs: dict[str, dict[str, np.ndarray]]) -> Figure:
     """The stretch of sampled pairs of frames."""
     styles = _styles(method for method in next(iter(pairs.values())) if method not in (*_OTHER_DML, EXACT))
     width = 1.3 + 2.5 * len(styles)
-    figure = Figure((width, 6))
+    figure = Figure((width, 3 * max(2, len(pairs))))
     margins = {"left": 1.1 / width, "right": 0.99, "top": 0.88, "bottom": 0.1, "wspace": 0.06, "hspace": 0.1}
-    grid = figure.subplots(len(pairs), len(styles), sharex=True, sharey=True, gridspec_kw=margins)
+    grid = figure.subplots(
+        len(pairs), len(styles), sharex=True, sharey=True, squeeze=False, gridspec_kw=margins
+    )
     grid[0, 0].set_yscale("symlog", linthresh=0.1)
     grid[0, 0].yaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
     for row, (space, methods) in zip(grid, pairs.items(), strict=True):
@@ -182,7 +185,7 @@ def distances(pairs: dict[str, dict[str, np.ndarray]]) -> Figure:
             axes.plot(true, 100 * (flat / true - 1), ".", ms=3, alpha=0.4, color=style["color"])
     for axes, method in zip(grid[0], styles, strict=True):
         axes.set_title(_literal(method), size=10.5)
-    figure.supxlabel("geodesic distance between two frames (radians)", size=10)
+    figure.supxlabel(f"geodesic distance between two frames ({unit_of(pairs)})", size=10)
     return figure
 
 

@@ -10,7 +10,8 @@ from torch import Tensor
 from ..manifolds import pole_ladder
 from ..nn import DML_VARIANTS, DistortionMinimization
 from ..statistics import roll, unroll
-from ._batch import Batch, Space
+from ._batch import Batch
+from ._spaces import Space
 
 LOG_MAP, AT_MEAN = "log map", "log map at the mean"
 LADDER, EXACT, ALONG = "pole ladder", "exact transport", "pole ladder along the curve"

@@ -11,6 +11,7 @@ from ..io import StrPath
 from ._files import write
 from ._own import Method
 from ._scores import ROUNDING, Interval, Scores, Spread
+from ._spaces import SIZED
 
 _VERSION = 2
 _SETTINGS = ("name", "digest", "synthetic", "num_sequences", "num_frames", "reference", "n_rungs", "halves")
@@ -37,7 +38,7 @@ class Comparison:
     spread: dict[str, dict[str, Spread]]
     #: (N,) the error of all pairs of each sequence, in the data's order; NaN where it does not move.
     by_sequence: dict[str, dict[str, np.ndarray]]
-    #: (N,) the greatest distance of each sequence from its Fréchet mean, in radians.
+    #: (N,) the greatest distance of each sequence from its Fréchet mean, in radians or mean sizes.
     sizes: dict[str, np.ndarray]
     #: By size, the median error of all pairs of a sample of motions that are rescaled to that size.
     by_size: dict[str, dict[str, dict[float, float]]]
@@ -68,9 +69,9 @@ class Comparison:
             rows = [
                 [method, *_cells(scores, self.spread[space][method])] for method, scores in methods.items()
             ]
-            parts.append(
-                TextTable("Errors of distances (%) and of rebuilt poses (mrad)", (space, *_HEADER), rows)
-            )
+            unit = "thousandths of the mean size" if space in SIZED else "mrad"
+            title = f"Errors of distances (%) and of rebuilt poses ({unit})"
+            parts.append(TextTable(title, (space, *_HEADER), rows))
         for space, spreads in self.spread.items():
             rows = [[method, str(spread.num_worst), _worst(spread)] for method, spread in spreads.items()]
             title = "The fewest sequences that hold most of the squared error of all pairs"

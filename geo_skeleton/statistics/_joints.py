@@ -41,7 +41,13 @@ def fill_joints(curves: Tensor, template: Tensor | None = None) -> Tensor:
 
 def with_joints(manifold: Manifold, curves: Tensor) -> Tensor:
     """`fill_joints`, where the points of ``manifold`` are made of joints."""
-    return fill_joints(curves) if has_landmarks(manifold) else curves
+    if not has_landmarks(manifold):
+        return curves
+    curves = fill_joints(curves)
+    if manifold.compact:
+        return curves
+    # A collapsed frame is a point of size-and-shape space, but in a recording it is a dropped one.
+    return torch.where(_gaps.has_shape(curves.detach())[..., None, None], curves, torch.nan)
 
 
 def _fill(curves: Tensor, seen: Tensor) -> Tensor:

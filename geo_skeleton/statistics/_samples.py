@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .._layout import check_layout
 from ..errors import InputError
-from ..manifolds import KendallShapeSpace, PreShapeSpace, SpecialOrthogonal
+from ..manifolds import KendallShapeSpace, LandmarkSpace, SpecialOrthogonal
 
 Array = Tensor | ArrayLike
 _Arguments = ParamSpec("_Arguments")
@@ -69,8 +69,8 @@ def unscaled(manifold: Manifold) -> Manifold:
 
 
 def has_landmarks(manifold: Manifold) -> bool:
-    """Whether raw configurations stand for their pre-shapes."""
-    return isinstance(unscaled(manifold), PreShapeSpace | KendallShapeSpace)
+    """Whether raw configurations stand for their projections."""
+    return isinstance(unscaled(manifold), LandmarkSpace)
 
 
 def shape_space_of(landmarks: Tensor) -> KendallShapeSpace:
