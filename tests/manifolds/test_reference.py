@@ -1,4 +1,4 @@
-"""Fifty cases computed to 60 digits. The tolerance is 64 eps (1 + sensitivity) in the Frobenius norm."""
+"""Cases computed to 60 digits. The tolerance is 64 eps (1 + sensitivity) in the Frobenius norm."""
 
 import json
 from pathlib import Path
