@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._derivatives import Tangents
 from ._operation import Formula, Operation
-from ._signature import Signature
+from ._signature import Signature, width
 from ._torch import has_storage, is_plain, is_zero_tensor
 from .cpu import Launch
 
@@ -19,19 +20,31 @@ class Fused(Operation):
     """An operation that runs as a compiled kernel where its device has a back end."""
 
     def __init__(
-        self, name: str, signature: Signature, formula: Formula, widest: int, double: bool, order: int = 0
+        self,
+        name: str,
+        signature: Signature,
+        formula: Formula,
+        widest: int,
+        unrolled: int,
+        double: bool,
+        order: int = 0,
     ) -> None:
         super().__init__(name, signature, formula)
-        self.widest, self.double, self.order = widest, double, order
+        self.widest, self.unrolled, self.double, self.order = widest, unrolled, double, order
         self._launches: dict[tuple[Any, ...], Any] = {}
 
     def derive(
         self, name: str, signature: Signature, formula: Formula, wanted: tuple[bool, ...]
     ) -> Operation:
-        if self.order:
-            # A traced solver may be exact to first order only, and higher powers outgrow float32.
+        if self.order == 2:  # a traced solver is exact to second order only
             return Operation(name, signature, formula)
-        return Fused(name, signature, formula, self.widest, self.double, order=1)
+        # Only a backward pass keeps float32, which the higher powers in a second derivative outgrow.
+        double = self.double or self.order > 0 or isinstance(formula, Tangents)
+        return Fused(name, signature, formula, self.widest, self.unrolled, double, self.order + 1)
+
+    def is_rolled(self, sizes: dict[str, int]) -> bool:
+        """Second derivatives are some ten times as long, so they roll up sooner."""
+        return width(sizes) > self.unrolled - 2 * (self.order == 2)
 
     def compute(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         if launch := self.launch(tensors):
@@ -51,20 +64,21 @@ class Fused(Operation):
             if len(self._launches) > 256:
                 self._launches.clear()
             _, sizes = self.signature.bind(tensors)
-            widest = max((size for axis, size in sizes.items() if axis.isalpha() and axis != "k"), default=1)
-            fits = widest <= self.widest and 0 not in sizes.values()
+            fits = width(sizes) <= self.widest and 0 not in sizes.values()
+            fits = fits and (tensors[0].is_cpu or not self.is_rolled(sizes))
             back_end = BACK_ENDS.get(tensors[0].device.type) if fits else None
             launch = self._launches[key] = back_end(self, tensors, self.double) if back_end else None
         return launch
 
 
 def fused(
-    signature: str, *, name: str | None = None, widest: int = 5, double: bool = True
+    signature: str, *, name: str | None = None, widest: int = 32, unrolled: int = 5, double: bool = True
 ) -> Callable[[Formula], Fused]:
     """Make a formula an operation.
 
-    It is compiled while no lettered axis but k is longer than `widest`. With `double`, it
-    computes in float64 whatever the input, and rounds once.
+    It is compiled while no lettered axis but k is longer than `widest`: entry by entry up to `unrolled`,
+    and beyond that, on the CPU, as loops. With `double`, it computes in float64 whatever the input,
+    and rounds once.
     """
 
     parsed = Signature.parse(signature)
@@ -73,6 +87,6 @@ def fused(
 
     def decorate(formula: Formula) -> Fused:
         label = name or f"{formula.__module__}.{formula.__qualname__}"
-        return Fused(label, parsed, formula, widest, double)
+        return Fused(label, parsed, formula, widest, unrolled, double)
 
     return decorate

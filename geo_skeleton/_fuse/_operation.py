@@ -7,16 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from importlib import import_module
+from itertools import compress
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from . import _torch
+from ._derivatives import Gradients, Tangents
 from ._signature import Signature
-from .trace import Traced, traced_gradients
 
 Formula = Callable[..., Any]
 OPERATIONS: dict[str, Operation] = {}
@@ -37,7 +37,7 @@ class Operation:
 
     def __init__(self, name: str, signature: Signature, formula: Formula) -> None:
         self.name, self.signature, self.formula = name, signature, formula
-        self._adjoints: dict[tuple[bool, ...], Operation] = {}
+        self._derivatives: dict[tuple[str, tuple[bool, ...]], Operation] = {}
         OPERATIONS[name] = self
 
     def __call__(self, *tensors: Tensor) -> Any:
@@ -73,41 +73,37 @@ class Operation:
             for result, shape in zip(results, self.signature.result_shapes(batch, sizes), strict=True)
         ]
 
+    def is_rolled(self, sizes: dict[str, int]) -> bool:
+        """Whether a kernel for axes of these lengths should loop over matrices' entries."""
+        return False
+
     def adjoint(self, wanted: tuple[bool, ...]) -> Operation:
         """The operation from arguments and cotangents to the gradients of the wanted arguments."""
-        if wanted not in self._adjoints:
+        key = "", wanted
+        if key not in self._derivatives:
             inputs, outputs = self.signature
-            signature = Signature(
-                inputs + outputs, tuple(c for c, w in zip(inputs, wanted, strict=True) if w)
+            signature = Signature(inputs + outputs, tuple(compress(inputs, wanted)))
+            self._derivatives[key] = self.derive(
+                self._label(*key), signature, Gradients(self, wanted), wanted
             )
-            name = f"{self.name}'{''.join(str(int(w)) for w in wanted)}"
-            self._adjoints[wanted] = self.derive(name, signature, partial(self._gradients, wanted), wanted)
-        return self._adjoints[wanted]
+        return self._derivatives[key]
+
+    def tangent(self, moved: tuple[bool, ...]) -> Operation:
+        """The operation from arguments, and tangents for those that are moved, to the results' tangents."""
+        key = "f", moved
+        if key not in self._derivatives:
+            inputs, outputs = self.signature
+            signature = Signature(inputs + tuple(compress(inputs, moved)), outputs)
+            self._derivatives[key] = self.derive(self._label(*key), signature, Tangents(self, moved), moved)
+        return self._derivatives[key]
+
+    def _label(self, mode: str, chosen: tuple[bool, ...]) -> str:
+        return f"{self.name}'{mode}{''.join(str(int(c)) for c in chosen)}"
 
     def derive(
         self, name: str, signature: Signature, formula: Formula, wanted: tuple[bool, ...]
     ) -> Operation:
         return Operation(name, signature, formula)
-
-    def _gradients(self, wanted: tuple[bool, ...], *matrices: Any) -> Sequence[Any]:
-        arguments, cotangents = matrices[: len(wanted)], matrices[len(wanted) :]
-        if isinstance(matrices[0], Traced):
-            leaves = [x for x, w in zip(arguments, wanted, strict=True) if w]
-            return traced_gradients(self.results(*arguments), cotangents, leaves)
-        with torch.enable_grad():
-            nested = any(x.requires_grad for x in matrices)
-            fresh = [
-                x.view_as(x) if x.requires_grad or not w else x.detach().requires_grad_()
-                for x, w in zip(arguments, wanted, strict=True)
-            ]
-            leaves = [x for x, w in zip(fresh, wanted, strict=True) if w]
-            live = [
-                pair for pair in zip(self.results(*fresh), cotangents, strict=True) if pair[0].requires_grad
-            ]
-            if not live:
-                return [torch.zeros_like(x) for x in leaves]
-            results, seeds = zip(*live, strict=True)
-            return torch.autograd.grad(results, leaves, seeds, create_graph=nested, materialize_grads=True)
 
 
 def find(name: str) -> Operation:
@@ -115,8 +111,9 @@ def find(name: str) -> Operation:
     if base not in OPERATIONS:
         import_module(base.rpartition(".")[0])
     operation = OPERATIONS[base]
-    for wanted in derivatives:
-        operation = operation.adjoint(tuple(digit == "1" for digit in wanted))
+    for label in derivatives:
+        derive = operation.tangent if label[0] == "f" else operation.adjoint
+        operation = derive(tuple(digit == "1" for digit in label.lstrip("f")))
     return operation
 
 
@@ -140,10 +137,17 @@ def _remember(ctx: Any, operation: Operation, tensors: Sequence[Tensor]) -> None
     ctx.operation = operation
     ctx.save_for_backward(*tensors)
     ctx.save_for_forward(*tensors)
+    if _torch.in_forward_mode():
+        ctx.set_materialize_grads(False)  # so that `jvp` sees which arguments stay still
 
 
 def _gradients(ctx: Any, wanted: Sequence[bool], cotangents: Sequence[Tensor]) -> list[Tensor | None]:
-    tensors = ctx.saved_tensors
+    tensors, signature = ctx.saved_tensors, ctx.operation.signature
+    if any(g is None for g in cotangents):
+        shapes = signature.result_shapes(*signature.bind(tensors))
+        cotangents = [
+            tensors[0].new_zeros(s) if g is None else g for g, s in zip(cotangents, shapes, strict=True)
+        ]
     gradients = iter(call(ctx.operation.adjoint(tuple(wanted)), (*tensors, *cotangents)))
     return [next(gradients).sum_to_size(x.shape) if w else None for x, w in zip(tensors, wanted, strict=True)]
 
@@ -174,13 +178,9 @@ class _Recorded(torch.autograd.Function):
         return None, *_gradients(ctx, ctx.needs_input_grad[1:], cotangents)
 
     @staticmethod
-    def jvp(ctx: Any, _: None, *tangents: Tensor) -> tuple[Tensor, ...]:
-        """The adjoint is linear in its cotangents, and its adjoint in them is the forward derivative."""
-        tensors, signature = ctx.saved_tensors, ctx.operation.signature
-        zeros = [tensors[0].new_zeros(shape) for shape in signature.result_shapes(*signature.bind(tensors))]
-        adjoint = ctx.operation.adjoint((True,) * len(tensors))
-        forward = adjoint.adjoint((False,) * len(tensors) + (True,) * len(zeros))
-        return tuple(call(forward, (*tensors, *zeros, *tangents)))
+    def jvp(ctx: Any, _: None, *tangents: Tensor | None) -> tuple[Tensor, ...]:
+        forward = ctx.operation.tangent(tuple(t is not None for t in tangents))
+        return tuple(call(forward, (*ctx.saved_tensors, *(t for t in tangents if t is not None))))
 
 
 class _Transformable(_Recorded):

@@ -45,12 +45,16 @@ class Signature(NamedTuple):
         except ValueError:
             raise ValueError(f"leading axes do not broadcast: {[tuple(s) for s in leading]}") from None
 
-    def check_results(self, name: str, arguments: Sequence[Any], results: Sequence[Any]) -> None:
-        """Refuse a formula's matrices unless they are what the signature promises."""
+    def promised_shapes(self, arguments: Sequence[Any]) -> list[tuple[Any, ...]]:
+        """The last axes of the matrices that a formula returns for these."""
         sizes: dict[str, Any] = {}
         for x, core in zip(arguments, self.inputs, strict=True):
             sizes.update(zip(reversed(core), reversed(x.shape), strict=False))
-        promised = [tuple(int(a) if a.isdigit() else sizes[a] for a in c) or (1, 1) for c in self.outputs]
+        return [tuple(int(a) if a.isdigit() else sizes[a] for a in c) or (1, 1) for c in self.outputs]
+
+    def check_results(self, name: str, arguments: Sequence[Any], results: Sequence[Any]) -> None:
+        """Refuse a formula's matrices unless they are what the signature promises."""
+        promised = self.promised_shapes(arguments)
         shapes = [tuple(getattr(result, "shape", ())) for result in results]
         if len(shapes) != len(promised) or any(
             s[-len(p) :] != p for s, p in zip(shapes, promised, strict=True)
@@ -60,3 +64,8 @@ class Signature(NamedTuple):
 
     def result_shapes(self, batch: tuple[int, ...], sizes: dict[str, int]) -> list[tuple[int, ...]]:
         return [(*batch, *(sizes[axis] for axis in core)) for core in self.outputs]
+
+
+def width(sizes: dict[str, int]) -> int:
+    """The longest lettered axis but k."""
+    return max((size for axis, size in sizes.items() if axis.isalpha() and axis != "k"), default=1)

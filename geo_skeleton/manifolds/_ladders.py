@@ -7,8 +7,9 @@ import geoopt
 import torch
 from torch import Tensor
 
-from .._fuse import without_autocast
+from .._fuse import PIN_FLOAT32, without_autocast
 from ._base import positive_integer
+from ._formulas.ladder import MOST_RUNGS, SHORT, pole
 from ._quotient_spaces import KendallShapeSpace, SizeAndShapeSpace
 from ._shape_spaces import PreShapeSpace
 
@@ -20,6 +21,8 @@ def pole_ladder(manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, n_ru
     Elsewhere the error falls as 1 / n_rungs².
     """
     n_rungs = positive_integer("n_rungs", n_rungs)
+    if isinstance(x, Tensor) and _has_a_kernel(manifold, x, n_rungs):
+        return pole(x.new_full((), n_rungs), *manifold._checked(x, y, v))
 
     def climb(exp: Callable, log: Callable, tip: Tensor, along: Callable) -> tuple[Tensor, float]:
         for rung in range(n_rungs):
@@ -28,7 +31,7 @@ def pole_ladder(manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, n_ru
         return tip, (-1) ** n_rungs
 
     with without_autocast(x):
-        return _ladder(manifold, x, y, v, climb, _SHORT / n_rungs)
+        return _ladder(manifold, x, y, v, climb, SHORT / n_rungs)
 
 
 def schild_ladder(manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, n_rungs: int = 1) -> Tensor:
@@ -44,11 +47,14 @@ def schild_ladder(manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, n_
         return tip, 1
 
     with without_autocast(x):
-        return _ladder(manifold, x, y, v, climb, _SHORT / n_rungs**2)
+        return _ladder(manifold, x, y, v, climb, SHORT / n_rungs**2)
 
 
-#: The length at which a vector climbs a ladder of one rung; in size-and-shape, as a share of the size.
-_SHORT = 0.1
+def _has_a_kernel(manifold: geoopt.Manifold, x: Tensor, n_rungs: int) -> bool:
+    if type(manifold) is not KendallShapeSpace or manifold.reflections or n_rungs > MOST_RUNGS:
+        return False
+    size = manifold.ambient_dim
+    return size > 1 and not (PIN_FLOAT32 and size <= 3 and x.dtype == torch.float32 and x.is_cpu)
 
 
 @cache

@@ -21,7 +21,7 @@ def _by_frame(x: Tensor, weight: Tensor) -> Tensor:
     return x @ weight
 
 
-@fused("(k,m),(k,n)->(k,m)", widest=9, double=False)
+@fused("(k,m),(k,n)->(k,m)", widest=9, unrolled=9, double=False)
 def _by_joint(x: Tensor, weights: Tensor) -> Tensor:
     """Each row of ``x`` times its own matrix, which lies flat in that row of ``weights``."""
     m = x.shape[-1]

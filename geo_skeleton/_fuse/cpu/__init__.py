@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401
 
-from ._launch import Launch
+from ._launch import PIN_FLOAT32, Launch
 from ._loops import loop_kernel
 from ._pages import ask_for_huge_pages
 from ._threads import one_thread

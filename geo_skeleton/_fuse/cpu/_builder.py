@@ -38,6 +38,12 @@ class Builder:
             self.b.position_at_start(self.b.block)
             return self.b.alloca(kind, count)
 
+    def constant(self, value: Any) -> Any:
+        """The address of a value that is kept with the code."""
+        kept = ir.GlobalVariable(self.module, value.type, self.module.get_unique_name("constant"))
+        kept.linkage, kept.global_constant, kept.initializer = "private", True, value
+        return kept
+
     def variable(self, start: Any) -> Any:
         cell = self.room(start.type)
         self.b.store(start, cell)

@@ -17,7 +17,6 @@ from ..._cache import cache_folder
 from .._torch import LIBRARY
 from ._program import Program
 
-_CODE_GENERATOR = ("_builder.py", "_emit.py", "_native.py", "_program.py", "_schedule.py")
 _process = os.getpid()
 
 
@@ -64,7 +63,7 @@ def _toolchain() -> tuple[Any, Any, str]:
     cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     machine = target.create_target_machine(cpu, features, opt=2, jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    emitter = b"".join(Path(__file__).with_name(name).read_bytes() for name in _CODE_GENERATOR)
+    emitter = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     return machine, engine, f"{llvmlite.__version__} {machine.triple} {cpu} {features} {emitter!r}"
 
 

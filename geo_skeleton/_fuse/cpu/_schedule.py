@@ -14,11 +14,11 @@ def _is_cheap(node: Node) -> bool:
     return len(rows) == 1 and node.op in ("add", "sub", "mul", "neg", "detach", "<", "<=", "==")
 
 
-def schedule(program: Program) -> tuple[list[tuple[list[Node], list[Node]]], dict[Node, tuple[int, int]]]:
-    """For each pass, its sums and row values. For each kept value, its slot and the pass that fills it."""
+def schedule(program: Program) -> tuple[list[tuple[list[Node], list[Node]]], dict[Node, int]]:
+    """For each pass, its sums and row values. For each kept value, the pass that computes it."""
     last = max((node.level for node in program.nodes), default=0)
     passes = []
-    slots: dict[Node, tuple[int, int]] = {}
+    slots: dict[Node, int] = {}
     known: dict[Node, int] = {}
 
     def redo(node: Node) -> bool:
@@ -36,7 +36,7 @@ def schedule(program: Program) -> tuple[list[tuple[list[Node], list[Node]]], dic
         wanted = {*roots, *(arg for node in fresh for arg in node.args)}.difference(fresh)
         reused = [node for node in known if node in wanted]
         for node in reused:
-            slots.setdefault(node, (len(slots), known[node]))
+            slots.setdefault(node, known[node])
         known |= {node: level for node in fresh if node not in known}
         passes.append((totals, [*reused, *fresh]))
     return passes, slots

@@ -1,4 +1,6 @@
-"""Scalar expressions for one item. Equal expressions are one node, and constants fold.
+"""Expressions for one item. Equal expressions are one node, and constants fold.
+
+A node is a scalar, or a scalar for each of k rows. In a rolled graph it is a whole matrix instead.
 
 A plain 0.0 is an absent term, such as a cotangent that nothing sent, and a product with it is absent
 too. A zero that a formula writes is a "constant" node, so that its product with NaN is NaN.
@@ -12,6 +14,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 Scalar: TypeAlias = "Node | float"
+#: Rows and columns. None is the long axis, and an axis of length 1 broadcasts.
+Shape: TypeAlias = tuple[Any, Any]
 
 _FOLD: dict[str, Callable[..., Any]] = {
     "add": operator.add,
@@ -25,6 +29,7 @@ _FOLD: dict[str, Callable[..., Any]] = {
     "cos": math.cos,
     "exp": math.exp,
     "detach": float,
+    "signbit": lambda x: math.copysign(1, x) < 0,
     "<": operator.lt,
     "<=": operator.le,
     "==": operator.eq,
@@ -33,24 +38,33 @@ _FOLD: dict[str, Callable[..., Any]] = {
     "not": operator.not_,
 }
 
+_OWN_SHAPES: dict[str, Shape] = dict.fromkeys(("row_entry", "row_number"), (None, 1))
+_OWN_SHAPES |= dict.fromkeys(("total", "loop", "unwind"), (1, 1))
+
 
 class Graph:
     """The nodes of one traced formula, in an order in which they can be computed."""
 
-    def __init__(self, careful: bool) -> None:
-        self.careful = careful
+    def __init__(self, careful: bool, rolled: bool = False, guarded: bool = True) -> None:
+        self.careful, self.rolled = careful, rolled
+        #: Whether primitives take the steps that only signed zeros, NaN and extreme numbers need.
+        self.guarded = guarded
+        #: The number of derivatives that will be taken of what is being recorded.
+        self.order = 0
         self.doubt: Scalar = False
         self.depth = 0
         self.nodes: dict[tuple[Any, ...], Node] = {}
 
-    def node(self, op: str, *args: Scalar, data: Any = None) -> Node:
-        key = (op, data, *args)
+    def node(self, op: str, *args: Scalar, data: Any = None, shape: Shape | None = None) -> Node:
+        """Without a `shape`, the node has that of its arguments."""
+        shape = shape or _OWN_SHAPES.get(op) or broadcast(map(shape_of, args))
+        key = (op, data, shape, *args)
         if key not in self.nodes:
-            self.nodes[key] = Node(self, op, args, data)
+            self.nodes[key] = Node(self, op, args, data, shape)
         return self.nodes[key]
 
     def loop(
-        self, op: str, start: Sequence[Scalar], turn: Callable[..., Any], limit: int | None
+        self, op: str, start: Sequence[Scalar], shapes: Sequence[Shape], turn: Callable, limit: int | None
     ) -> list[Node]:
         """The state after repeating ``control, state = turn(state)``.
 
@@ -58,31 +72,37 @@ class Graph:
         that is its control, last first, and its body may use that loop's body.
         """
         self.depth += 1
-        carries = [self.node("carry", data=len(self.nodes)) for _ in start]
+        carries = [self.node("carry", data=len(self.nodes), shape=shape) for shape in shapes]
         control, stepped = turn(carries)
+        doubts = isinstance(self.doubt, Node) and self.doubt.depth == self.depth
+        if doubts:  # a doubt of any turn leaves the loop as one more number
+            carries = [*carries, self.node("carry", data=len(self.nodes))]
+            start, stepped = [*start, 0.0], [*stepped, select(self.doubt, 1.0, carries[-1])]
         self.depth -= 1
-        return loop_results(self.node(op, control, *start, *carries, *stepped, data=limit))
+        results = loop_results(self.node(op, control, *start, *carries, *stepped, data=limit))
+        if doubts:
+            self.doubt = apply("<", 0.0, results.pop())
+        return results
 
 
 class Node:
-    __slots__ = ("args", "data", "depth", "graph", "index", "level", "op", "per_row")
+    __slots__ = ("args", "data", "depth", "graph", "index", "level", "op", "per_row", "shape")
 
-    def __init__(self, graph: Graph, op: str, args: tuple[Scalar, ...], data: Any) -> None:
-        self.graph, self.op, self.args, self.data = graph, op, args, data
+    def __init__(self, graph: Graph, op: str, args: tuple[Scalar, ...], data: Any, shape: Shape) -> None:
+        self.graph, self.op, self.args, self.data, self.shape = graph, op, args, data, shape
         self.index = len(graph.nodes)
         #: Differs from row to row of the long axis.
-        self.per_row: bool = op in ("row_entry", "row_number")
+        self.per_row = shape[0] is None
         #: The number of loops that it stands in.
         self.depth: int = graph.depth if op == "carry" else 0
         #: Passes over the rows that must end before this value is known.
         self.level: int = 0
         for arg in args:
             if isinstance(arg, Node):
-                self.per_row |= arg.per_row
                 self.depth = max(self.depth, arg.depth)
                 self.level = max(self.level, arg.level)
         if op == "total":
-            self.per_row, self.level = False, self.level + 1
+            self.level += 1
         if op in ("loop", "unwind"):
             self.depth = graph.depth
 
@@ -109,11 +129,10 @@ class Node:
         return -product if flip_a != flip_b else product
 
     def __truediv__(self, other: Scalar) -> Scalar:
-        # Entries of a matrix share their divisor, so they share one slow division too.
-        return self * apply("div", 1.0, other)
+        return _divide(self, other)
 
     def __rtruediv__(self, other: Scalar) -> Scalar:
-        return apply("div", 1.0, self) * other
+        return _divide(other, self)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -126,7 +145,19 @@ def loop_parts(loop: Node) -> tuple[Any, Any, Any]:
 
 
 def loop_results(loop: Node) -> list[Node]:
-    return [loop.graph.node("result", loop, data=index) for index in range(len(loop.args) // 3)]
+    carries = enumerate(loop_parts(loop)[1])
+    return [loop.graph.node("result", loop, data=index, shape=carry.shape) for index, carry in carries]
+
+
+def shape_of(value: Scalar) -> Shape:
+    return value.shape if isinstance(value, Node) else (1, 1)
+
+
+def broadcast(shapes: Iterable[Shape]) -> Shape:
+    rows = columns = 1
+    for height, width in shapes:
+        rows, columns = rows if height == 1 else height, columns if width == 1 else width
+    return rows, columns
 
 
 def _rank(value: Scalar) -> float:
@@ -143,9 +174,31 @@ def _add(left: Scalar, right: Scalar) -> Scalar:
     """Signs move outward, so that mirrored entries of a skew matrix are computed once."""
     if right == 0:
         return left
+    if isinstance(right, Node) and (right.op, right.data) == ("constant", 0) and right.graph.guarded:
+        return apply("add", left, right)  # this turns -0 into +0, so no sign may move past it
     (a, flip_a), (b, flip_b) = sorted((_unsigned(left), _unsigned(right)), key=lambda pair: _rank(pair[0]))
     result = apply("add" if flip_a == flip_b else "sub", a, b)
     return -result if flip_a else result
+
+
+def _divide(a: Scalar, b: Scalar) -> Scalar:
+    """Entries of a matrix share their divisor, so they share one slow division too."""
+    if isinstance(b, Node) and b.graph.rolled and b.shape != (1, 1) and a != 0:
+        return apply("div", a, b)
+    return a * apply("div", 1.0, b)
+
+
+def divisor(node: Scalar) -> Scalar | None:
+    """What a node is the shared reciprocal of, if it is one. A product with it stands for a quotient."""
+    if isinstance(node, Node) and node.op == "div" and node.args[0] == 1:
+        return None if node.graph.rolled and node.shape != (1, 1) else node.args[1]
+    return None
+
+
+def may_overflow(node: Node) -> bool:
+    """Whether a node is the shared reciprocal of what may be subnormal."""
+    below = divisor(node)
+    return node.graph.guarded and isinstance(below, Node) and below.op not in ("sqrt", "row_count")
 
 
 def apply(op: str, *args: Scalar) -> Scalar:
@@ -174,17 +227,22 @@ def atan2(y: Scalar, x: Scalar) -> Scalar:
     across, along = apply("abs", y), apply("abs", x)
     steep = apply("<", along, across)
     low, high = select(steep, along, across), select(steep, across, along)
+    guarded = all(side.graph.guarded for side in (y, x) if isinstance(side, Node))
+    if guarded:  # their sum must not overflow, and two infinities make half a right angle
+        huge = apply("<", 2.0**100, high)
+        endless = apply("and", apply("==", low, math.inf), apply("==", high, math.inf))
+        low, high = (select(endless, 1.0, select(huge, 0.25 * side, side)) for side in (low, high))
     folded = apply("<", high * math.tan(math.pi / 8), low)
-    divisor = select(folded, low + high, select(apply("==", high, 0.0), 1.0, high))
-    t = apply("div", select(folded, low - high, low), divisor)
+    below = select(folded, low + high, select(apply("==", high, 0.0), 1.0, high))
+    t = apply("div", select(folded, low - high, low), below)
     even: Scalar = 0.0
     odd: Scalar = 0.0
     for n in range(9, -1, -1):
         even, odd = even * (t * t * (t * t)) - 1 / (4 * n + 3), odd * (t * t * (t * t)) + 1 / (4 * n + 5)
     angle = t + t * (t * t) * (even + t * t * odd) + select(folded, math.pi / 4, 0.0)
     angle = select(steep, math.pi / 2 - angle, angle)
-    angle = select(apply("<", x, 0.0), math.pi - angle, angle)
-    angle = select(apply("<", y, 0.0), -angle, angle)
+    angle = select(apply("signbit", x) if guarded else apply("<", x, 0.0), math.pi - angle, angle)
+    angle = select(apply("signbit", y) if guarded else apply("<", y, 0.0), -angle, angle)
     return apply("atan2", y, x, angle) if isinstance(angle, Node) else angle
 
 

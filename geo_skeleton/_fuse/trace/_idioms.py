@@ -1,13 +1,14 @@
 """The few things that a formula cannot say with tensor methods alone."""
 
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ._graph import apply
+from ._graph import apply, select
 from ._traced import Traced
 
 State = tuple[Tensor, ...]
@@ -15,6 +16,16 @@ State = tuple[Tensor, ...]
 
 def is_traced(x: Tensor) -> bool:
     return isinstance(x, Traced)
+
+
+def is_rolled(x: Any) -> bool:
+    """Whether a kernel loops over the entries of matrices, so that its formula should not."""
+    return is_traced(x) and x.graph.rolled
+
+
+def derivative_order(x: Any) -> int:
+    """The number of derivatives that a traced formula must have right."""
+    return x.graph.order
 
 
 def careful(x: Any) -> bool:
@@ -35,15 +46,19 @@ def identity(like: Any) -> Any:
     """The identity with as many columns as `like`. A kernel skips the products with its zeros."""
     size = like.shape[-1]
     if is_traced(like):
-        return Traced(like.graph, np.eye(size).astype(object))
+        return like.table(np.eye(size))
     return torch.eye(size, dtype=like.dtype, device=like.device)
 
 
 def row_numbers(like: Any) -> Any:
     """The column 0, 1, ..., k - 1."""
     if is_traced(like):
-        return Traced(like.graph, [[like.graph.node("row_number")]], long=0)
+        return like.row_numbers()
     return torch.arange(like.shape[-2], dtype=like.dtype, device=like.device)[:, None]
+
+
+def entry(a: Tensor, i: int, j: int) -> Tensor:
+    return a[..., i : i + 1, j : j + 1]
 
 
 def matrix(rows: Sequence[Sequence[Tensor]]) -> Tensor:
@@ -71,6 +86,26 @@ def iterate(step: Callable[..., tuple[Any, State]], state: Sequence[Any], limit:
     return tuple(state)
 
 
+def over_planes(step: Callable[..., State], size: int, state: Sequence[Any]) -> State:
+    """``state = step(i, j, *state)`` for each i < j < `size`, on traced matrices that carry no derivative.
+
+    The step may use i and j in `entry`, and in the matrices' `turned` and `replaced`.
+    """
+    if not is_rolled(state[0]):
+        for i, j in combinations(range(size), 2):
+            state = step(i, j, *state)
+        return tuple(state)
+
+    def turn(first: Any, second: Any, *state: Any) -> tuple[None, State]:
+        i, j = first.entries.item(), second.entries.item()
+        last = apply("==", j, size - 1.0)
+        following = first.holding(select(last, i + 1, i)), first.holding(select(last, i, j - 1) + 2)
+        return None, (*following, *step(i, j, *state))
+
+    start = [state[0].table(np.full((1, 1), number)) for number in (0.0, 1.0)]
+    return _record_loop(turn, [*start, *state], size * (size - 1) // 2)[2:]
+
+
 def _record_loop(step: Callable[..., Any], state: Sequence[Traced], limit: int) -> Any:
     graph = state[0].graph
 
@@ -79,10 +114,11 @@ def _record_loop(step: Callable[..., Any], state: Sequence[Traced], limit: int) 
 
     def shaped(values: list[Any]) -> tuple[Traced, ...]:
         parts = np.split(np.array(values, object), np.cumsum([part.entries.size for part in state]))
-        return tuple(Traced(graph, p.reshape(s.entries.shape)) for p, s in zip(parts, state, strict=False))
+        return tuple(s.holding(p) for p, s in zip(parts, state, strict=False))
 
     def turn(carries: list[Any]) -> tuple[Any, list[Any]]:
         more, stepped = step(*shaped(carries))
         return True if more is None else more.entries.item(), flat(stepped)
 
-    return shaped(graph.loop("loop", flat(state), turn, limit))
+    shapes = [part.extent for part in state for _ in part.entries.flat]
+    return shaped(graph.loop("loop", flat(state), shapes, turn, limit))

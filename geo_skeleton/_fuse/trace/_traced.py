@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._graph import Graph, apply, atan2, select, total
+from ._graph import Graph, Shape, apply, atan2, select, total
 
 
 def _entrywise(function: Callable[..., Any], swap: bool = False) -> Callable[..., Traced]:
@@ -22,7 +22,7 @@ def _entrywise(function: Callable[..., Any], swap: bool = False) -> Callable[...
             for a in operands
         ]
         entries = np.frompyfunc(function, len(arrays), 1)(*(np.asarray(a, object) for a in arrays))
-        return Traced(graph, entries, _long_axis(traced))
+        return traced[0].joined(entries, traced)
 
     return method
 
@@ -45,6 +45,47 @@ class Traced:
         self.entries = np.asarray(entries, dtype=object)
         if long is not None and self.entries.shape[long] != 1:
             raise ValueError("a formula cannot join or broadcast k rows with a fixed number of them")
+
+    @classmethod
+    def argument(cls, graph: Graph, number: int, shape: Shape) -> Traced:
+        rows, columns = shape
+        if rows is None:
+            return cls(graph, [[graph.node("row_entry", data=(number, j)) for j in range(columns)]], long=0)
+        places = [[(number, i, j) for j in range(columns)] for i in range(rows)]
+        return cls(graph, [[graph.node("entry", data=place) for place in row] for row in places])
+
+    @property
+    def extent(self) -> Shape:
+        """The shape that each of the entries stands for."""
+        return 1 if self.long is None else None, 1
+
+    def holding(self, entries: Any) -> Traced:
+        """A matrix of this shape with other entries."""
+        return Traced(self.graph, np.asarray(entries, object).reshape(self.entries.shape), self.long)
+
+    def joined(self, entries: Any, operands: Sequence[Traced]) -> Traced:
+        """The result of an entrywise operation."""
+        return Traced(self.graph, entries, _long_axis(operands))
+
+    def table(self, numbers: Any) -> Traced:
+        """A constant matrix, whose zeros are absent terms."""
+        return Traced(self.graph, numbers.astype(object))
+
+    def row_numbers(self) -> Traced:
+        return Traced(self.graph, [[self.graph.node("row_number")]], long=0)
+
+    def replaced(self, i: Any, j: Any, value: Traced) -> Traced:
+        entries = self.entries.copy()
+        entries[i, j] = value.entries.item()
+        return self.holding(entries)
+
+    def turned(self, i: Any, j: Any, cos: Traced, sin: Traced) -> Traced:
+        columns = [self[..., n : n + 1] for n in range(self.shape[-1])]
+        columns[i], columns[j] = cos * columns[i] - sin * columns[j], sin * columns[i] + cos * columns[j]
+        return self.cat(columns, -1)
+
+    def cat(self, parts: Sequence[Traced], dim: int) -> Traced:
+        return Traced(self.graph, np.concatenate([part.entries for part in parts], dim), _long_axis(parts))
 
     __add__ = __radd__ = _entrywise(operator.add)
     __mul__ = __rmul__ = _entrywise(operator.mul)
@@ -70,14 +111,19 @@ class Traced:
     atan2 = _entrywise(atan2)
 
     def minimum(self, other: Traced) -> Traced:
-        return _where((self <= other) | (self != self), self, other)
+        return self._extreme(other, self < other, other < self)
 
     def maximum(self, other: Traced) -> Traced:
-        return _where((self >= other) | (self != self), self, other)
+        return self._extreme(other, self > other, other > self)
+
+    def _extreme(self, other: Traced, wins: Traced, loses: Traced) -> Traced:
+        """Two equal numbers give their exact mean, so that they share a gradient as in torch."""
+        mean = _where(self.abs() > 1, 0.5 * self + 0.5 * other, 0.5 * (self + other))
+        return _where(wins, self, _where(loses, other, _where(self == other, mean, self + other)))
 
     def full_like(self, value: float) -> Traced:
         constant = self.graph.node("constant", data=value)
-        return Traced(self.graph, np.full_like(self.entries, constant), self.long)
+        return self.holding(np.full_like(self.entries, constant))
 
     zeros_like = partialmethod(full_like, 0.0)
     ones_like = partialmethod(full_like, 1.0)
@@ -119,7 +165,9 @@ class Traced:
     def sum(self, dim: int | tuple[int, ...], keepdim: bool) -> Traced:
         if not keepdim:
             raise ValueError("a formula must keep its two axes")
-        axes = tuple(axis % 2 for axis in np.atleast_1d(dim))
+        return self.sum_over(tuple(axis % 2 for axis in np.atleast_1d(dim)))
+
+    def sum_over(self, axes: tuple[int, ...]) -> Traced:
         entries = self.entries.sum(axes, keepdims=True)
         if self.long in axes:
             return self._totals(entries)
@@ -138,4 +186,4 @@ class Traced:
 
 
 def _cat(parts: Sequence[Traced], dim: int) -> Traced:
-    return Traced(parts[0].graph, np.concatenate([part.entries for part in parts], dim), _long_axis(parts))
+    return parts[0].cat(parts, dim)

@@ -92,7 +92,8 @@ class Quotient:
 
         size = x.shape[-1]
         # The handedness of a thin planar shape shows only in its principal axes.
-        if size < (2 if self.reflections else 3) or (size <= 3 and not careful(x)):
+        quick = not careful(x) and (size <= 3 or not self.reflections)
+        if quick or size < (2 if self.reflections else 3):
             return best(y.mT @ x)
         at_x, at_y = principal_axes(x), principal_axes(y)
         return at_y @ best((y @ at_y).mT @ (x @ at_x)) @ at_x.mT

@@ -4,13 +4,13 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..._fuse import Fused, Operation, Signature, ask_for_huge_pages, fused
+from ..._fuse import Fused, Operation, Signature, Tangents, ask_for_huge_pages, fused
 from . import kendall, rotations, sphere
 from .angles import root
 from .procrustes import best_trace
@@ -73,7 +73,8 @@ class Pairwise(Operation):
     def derive(
         self, name: str, signature: Signature, formula: Callable, wanted: tuple[bool, ...]
     ) -> Operation:
-        return _PairwiseGradient(name, signature, formula, self.distance, wanted)
+        kind = _PairwiseTangent if isinstance(formula, Tangents) else _PairwiseGradient
+        return kind(name, signature, formula, self.distance, wanted)
 
 
 def _block(xs: Tensor, ys: Tensor, rows: slice, columns: slice) -> list[Tensor]:
@@ -96,6 +97,23 @@ class _PairwiseGradient(Operation):
             for total, share, side in zip(totals, shares, self.sides, strict=True):
                 total[..., block[side], :, :] += share.sum(-3 - side)
         return totals
+
+
+class _PairwiseTangent(Operation):
+    def __init__(
+        self, name: str, signature: Signature, formula: Callable, distance: Fused, moved: tuple[bool, ...]
+    ) -> None:
+        super().__init__(name, signature, formula)
+        self.of_pair, self.moved = distance.tangent(moved), moved
+
+    def compute(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        xs, ys, *tangents = tensors
+        batch, sizes = self.signature.bind(tensors)
+        result = xs.new_empty(*batch, sizes["a"], sizes["b"])
+        for block in _blocks(sizes["a"], sizes["b"], max(1, math.prod(batch)) * xs.shape[-2:].numel()):
+            moves = compress(_block(tangents[0], tangents[-1], *block), self.moved)
+            (result[..., block[0], block[1]],) = self.of_pair.compute([*_block(xs, ys, *block), *moves])
+        return [result]
 
 
 class _ByProducts(Pairwise):

@@ -1,13 +1,15 @@
 """The rotation R that maximises tr(Rᵀ C), and principal axes."""
 
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..._fuse import careful, doubt, identity, is_traced, iterate, matrix
+from ..._fuse import careful, derivative_order, doubt, entry, identity, is_rolled, is_traced, iterate, matrix
 from .angles import dot
-from .skew import entry, planes, skew_solve
+from .jacobi import best_turn, diagonalise
+from .skew import pair_sums, skew_solve, solve_in_axes, trace
 
 #: Below this share of the trace, the best rotation is not unique in a plane and is held still in it.
 _TIE = 1e-15
@@ -19,7 +21,7 @@ def best_rotation(c: Tensor, stationary: bool = False) -> Tensor:
     if size == 1:
         return torch.ones_like(c)
     if size == 2:
-        cos, sin = _best_turn(entry(c, 0, 0), entry(c, 0, 1), entry(c, 1, 0), entry(c, 1, 1))
+        cos, sin = best_turn(entry(c, 0, 0), entry(c, 0, 1), entry(c, 1, 0), entry(c, 1, 1))
         return matrix([[cos, sin], [-sin, cos]])
     if not is_traced(c):
         return _BestRotation.apply(c)
@@ -27,15 +29,23 @@ def best_rotation(c: Tensor, stationary: bool = False) -> Tensor:
     if closed_form:
         rotation = _markley(c.detach())
     else:
-        right, left = _jacobi(c.detach())
+        values, right, left = diagonalise(c.detach())
         rotation = _straightened(left @ right.mT)
-    if stationary:
-        return rotation
-    # One Newton step polishes the closed form, and its derivative is that of the maximiser.
-    fitted = rotation.mT @ c
-    torque = fitted - fitted.mT
-    torque = torque if closed_form else torque - torque.detach()
-    return rotation + rotation @ skew_solve(fitted.detach(), torque, _TIE)
+        if not careful(c):
+            close = (pair_sums(values) < 6e-3 / size * trace(values)) & (identity(c) == 0)
+            doubt(torch.where(close, 1.0, 0.0).sum((-2, -1), keepdim=True) > 0)
+    # Each Newton step makes one more derivative that of the maximiser. The first polishes the closed form.
+    order, solve = derivative_order(c), None
+    for step in range(max(order, size == 3) - stationary):
+        fitted = rotation.mT @ c
+        torque = fitted - fitted.mT
+        torque = torque if closed_form else torque - torque.detach()
+        if is_rolled(c) and not closed_form:
+            solve = partial(solve_in_axes, values, right, floor=_TIE)
+        solve = solve or partial(skew_solve, fitted.detach(), floor=_TIE)
+        spin = solve(torque)
+        rotation = rotation + rotation @ (spin + 0.5 * (spin @ spin) if order > 1 and not step else spin)
+    return rotation
 
 
 def best_trace(c: Tensor) -> Tensor:
@@ -52,24 +62,13 @@ def principal_axes(x: Tensor) -> Tensor:
     axes, so they carry no derivative.
     """
     if is_traced(x):
-        return _straightened(_jacobi((x.mT @ x).detach(), symmetric=True)[0])
+        return _straightened(diagonalise((x.mT @ x).detach(), symmetric=True)[1])
     axes = torch.linalg.svd(x.detach().nan_to_num(0, 0, 0), full_matrices=x.shape[-2] < x.shape[-1]).Vh.mT
     return _turn_last_column(axes, torch.linalg.det(axes))
 
 
 def _turn_last_column(a: Tensor, determinant: Tensor) -> Tensor:
     return torch.cat([a[..., :-1], a[..., -1:] * determinant.sign()[..., None, None]], -1)
-
-
-def _unit(cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
-    cos = torch.where(cos * cos + sin * sin < 1e-280, 1.0, cos)
-    length = (cos * cos + sin * sin).sqrt()
-    return cos / length, sin / length
-
-
-def _best_turn(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> tuple[Tensor, Tensor]:
-    """The first row of the best rotation for [[a, b], [c, d]]."""
-    return _unit(a + d, b - c)
 
 
 def _largest_root(c: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -108,47 +107,6 @@ def _markley(c: Tensor) -> Tensor:
 def _straightened(r: Tensor) -> Tensor:
     """One Newton step toward orthogonality, which clears the rounding that a rotation has gathered."""
     return r - 0.5 * (r @ (r.mT @ r - identity(r)))
-
-
-def _turned(a: Tensor, i: int, j: int, cos: Tensor, sin: Tensor) -> Tensor:
-    columns = [a[..., n : n + 1] for n in range(a.shape[-1])]
-    columns[i], columns[j] = cos * columns[i] - sin * columns[j], sin * columns[i] + cos * columns[j]
-    return torch.cat(columns, -1)
-
-
-def _jacobi(c: Tensor, symmetric: bool = False) -> tuple[Tensor, ...]:
-    """Rotations V, U that make Uᵀ C V diagonal, with no two entries of negative sum, so U Vᵀ is best.
-
-    Each step turns a 2×2 block by its own best rotation, which makes it symmetric, then
-    diagonalises it. A `symmetric` positive C needs only the second part, and only V.
-    """
-    size, eye = c.shape[-1], identity(c)
-
-    def sweep(d: Tensor, right: Tensor, *left: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
-        more = entry(eye, 0, 0) < 0
-        for i, j in planes(size):
-            p, q, r, s = entry(d, i, i), entry(d, i, j), entry(d, j, i), entry(d, j, j)
-            slack = q.abs() + r.abs() + (0.0 if symmetric else (p + s).abs() - (p + s))
-            more = more | (slack > 1e-15 * (p.abs() + s.abs()) + 1e-40)
-            cos, sin = (entry(eye, 0, 0), entry(eye, 0, 1)) if symmetric else _best_turn(p, q, r, s)
-            off, half_gap = cos * q - sin * s, 0.5 * (sin * (q + r) + cos * (s - p))
-            reach = half_gap.abs() + (half_gap * half_gap + off * off).sqrt()
-            along, across = _unit(reach, torch.where(half_gap < 0, -off, off))
-            if symmetric:  # largest first, so that `solver` meets the planes that vanish last
-                swap = half_gap > 0
-                along, across = torch.where(swap, -across, along), torch.where(swap, along, across)
-            both = cos * along - sin * across, sin * along + cos * across
-            first, second = eye[..., i : i + 1], eye[..., j : j + 1]
-            d = _turned(_turned(d, i, j, along, across).mT, i, j, *both).mT
-            d = d * (1 - first @ second.mT - second @ first.mT)
-            right, left = _turned(right, i, j, along, across), tuple(_turned(u, i, j, *both) for u in left)
-        for i, j in () if symmetric else planes(size):
-            # A step may swap tied entries of opposite signs, which moves a negative one past its test.
-            p, s = entry(d, i, i), entry(d, j, j)
-            more = more | (p + s < -1e-12 * (p.abs() + s.abs()) - 1e-40)
-        return more, (d, right, *left)
-
-    return iterate(sweep, [c, eye] if symmetric else [c, eye, eye], limit=30)[1:]
 
 
 class _BestRotation(torch.autograd.Function):

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
-from ..._fuse import careful, doubt, identity, is_traced
+from ..._fuse import careful, doubt, identity, is_rolled, is_traced
 from .angles import dot
+from .jacobi import orientation
 from .rotations import _determinant as determinant
 from .skew import entry, planes
 
@@ -18,6 +19,8 @@ def mirror(c: Tensor, for_trace: bool = False) -> Tensor:
     size = c.shape[-1]
     if not is_traced(c):
         sign = torch.linalg.slogdet(c).sign[..., None, None]
+    elif is_rolled(c):
+        sign = orientation(c)
     elif size > 3 or careful(c):
         sign = _sign_by_elimination(c)
     else:

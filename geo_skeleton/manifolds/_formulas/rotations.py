@@ -5,8 +5,9 @@ import math
 import torch
 from torch import Tensor
 
-from ..._fuse import fused, identity, is_traced, iterate, matrix
+from ..._fuse import fused, identity, is_rolled, is_traced, iterate, matrix
 from .angles import arc_ratio, dot, root, sinc, versinc
+from .jacobi import orientation
 from .procrustes import best_rotation
 from .skew import entry, trace
 from .sphere import orthonormal
@@ -29,7 +30,7 @@ def _determinant(a: Tensor) -> Tensor:
 
 def _proper(x: Tensor) -> Tensor:
     """NaN in place of a reflection, or of a singular or infinite matrix."""
-    determinant = _determinant(x.detach())
+    determinant = (orientation if is_rolled(x) else _determinant)(x.detach())
     return x * torch.where(determinant > 0, 1 + 0 * determinant, math.nan)
 
 
@@ -72,7 +73,7 @@ def _log(r: Tensor) -> Tensor:
     q, best = outer[..., 3:], entry(outer, 3, 3)
     for i in range(3):
         q = torch.where(entry(outer, i, i) > best, outer[..., i : i + 1], q)
-        best = best.maximum(entry(outer, i, i))
+        best = torch.where((best >= entry(outer, i, i)) | (best != best), best, entry(outer, i, i))
     axis, cos = q[..., :3, :], q[..., 3:, :]
     axis = torch.where(cos < 0, -axis, axis)
     # Measuring the angle from the nearer of 0 and π keeps both ends smooth.

@@ -1,20 +1,18 @@
 """Skew-symmetric matrices, and the equation S A + A S = B that all of Kendall's geometry reduces to."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..._fuse import careful, doubt, identity, is_traced, matrix
+from ..._fuse import careful, derivative_order, doubt, entry, identity, is_rolled, is_traced, iterate
+from .jacobi import diagonalise
 
 #: Below this share of the trace, a sum of two eigenvalues is the square of a rounding error.
 SINGULAR = 1e-28
-
-
-def entry(a: Tensor, i: int, j: int) -> Tensor:
-    return a[..., i : i + 1, j : j + 1]
 
 
 def trace(a: Tensor) -> Tensor:
@@ -25,25 +23,31 @@ def planes(size: int) -> list[tuple[int, int]]:
     return list(combinations(range(size), 2))
 
 
+def _pickers(like: Tensor) -> tuple[Tensor, Tensor]:
+    """A row for each plane picks its first axis, and another its second. Kernels skip the zeros."""
+    eye = identity(like)
+    first, second = (
+        torch.cat([eye[..., p[n] : p[n] + 1, :] for p in planes(eye.shape[-1])], -2) for n in (0, 1)
+    )
+    return first, second
+
+
 def vee(a: Tensor) -> Tensor:
     """The column of the entries above the diagonal."""
-    return torch.cat([entry(a, i, j) for i, j in planes(a.shape[-1])], -2)
+    first, second = _pickers(a)
+    return ((first @ a) * second).sum(-1, keepdim=True)
 
 
 def hat(column: Tensor, size: int) -> Tensor:
     """The skew matrix with that column above its diagonal."""
-    upper = {plane: entry(column, n, 0) for n, plane in enumerate(planes(size))}
-    zero = upper[0, 1] * (1 - identity(column))  # one that kernels skip
-    entries = upper | {(j, i): -value for (i, j), value in upper.items()}
-    return matrix([[entries.get((i, j), zero) for j in range(size)] for i in range(size)])
+    first, second = _pickers(torch.cat([column] * size, -1))
+    upper = first.mT @ (column * second)
+    return upper - upper.mT
 
 
 def pair_operator(s: Tensor) -> Tensor:
     """The matrix of A ↦ S A + A S on `vee` columns, for a symmetric S."""
-    size = s.shape[-1]
-    eye = identity(s)
-    # Picking rows by products with constants works alike for traced matrices and tensors.
-    first, second = (torch.cat([eye[..., p[n] : p[n] + 1, :] for p in planes(size)], -2) for n in (0, 1))
+    first, second = _pickers(s)
 
     def term(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> Tensor:
         return (a @ s @ b.mT) * (c @ d.mT)
@@ -59,13 +63,14 @@ def solver(operator: Tensor, floor: Tensor) -> Callable[[Tensor], Tensor]:
         eye = identity(operator)
         padded = operator + eye * (floor + 2e-16 * operator).detach()
         return lambda b: torch.linalg.solve_ex(padded, b).result
+    if is_rolled(operator):
+        return _rolled_solver(operator, floor)
 
     # L D Lᵀ, where a pivot under the floor drops out.
     lower = {(i, j): entry(operator, j, i) for i in range(size) for j in range(i + 1)}
     inverses = []
     for j in range(size):
-        lost = lower[j, j] <= floor
-        inverses.append(torch.where(lost, 0.0, 1 / torch.where(lost, 1.0, lower[j, j])))
+        inverses.append(_inverse(lower[j, j], floor))
         for i in range(size - 1, j, -1):
             factor = lower[i, j] * inverses[j]
             for n in range(j + 1, i + 1):
@@ -84,6 +89,54 @@ def solver(operator: Tensor, floor: Tensor) -> Callable[[Tensor], Tensor]:
     return solve
 
 
+def _inverse(pivot: Tensor, floor: Tensor) -> Tensor:
+    lost = pivot <= floor
+    return torch.where(lost, 0.0, 1 / torch.where(lost, 1.0, pivot))
+
+
+def _rolled_solver(operator: Tensor, floor: Tensor) -> Callable[[Tensor], Tensor]:
+    """The same elimination as a loop. It leaves the pivots on the diagonal, and L⁻¹."""
+    eye, fixed, floor = identity(operator), operator.detach(), floor.detach()
+
+    def eliminate(place: Any, a: Tensor, undo: Tensor, below: Any) -> tuple[None, tuple[Tensor, ...]]:
+        j = place.node
+        below = below.replaced(j, 0.0, entry(eye, 0, 1))
+        factors = a[..., j : j + 1] * below * _inverse(entry(a, j, j), floor)
+        a, undo = (m - factors * m[..., j : j + 1, :] for m in (a, undo))
+        return None, (place + 1, a, undo, below)
+
+    start = [entry(eye, 0, 1), fixed, eye, torch.ones_like(eye[..., :1])]
+    _, upper, undo, _ = iterate(eliminate, start, operator.shape[-1])
+    inverses = _inverse(_diagonal(upper), floor)
+    return partial(
+        _with_derivatives, lambda b: undo.mT @ (inverses * (undo @ b)), lambda x: (operator - fixed) @ x
+    )
+
+
+def _with_derivatives(solve: Callable, change: Callable, b: Tensor) -> Tensor:
+    """`solve` holds the operator still. Each correction for its `change` makes one more derivative exact."""
+    x = solve(b)
+    for _ in range(derivative_order(b)):
+        x = solve(b - change(x))
+    return x
+
+
+def _diagonal(a: Tensor) -> Tensor:
+    return (a * identity(a)).sum(-1, keepdim=True)
+
+
+def pair_sums(diagonal: Tensor) -> Tensor:
+    """The sum of each two entries on a matrix's diagonal."""
+    return _diagonal(diagonal) + _diagonal(diagonal).mT
+
+
+def solve_in_axes(values: Tensor, axes: Tensor, b: Tensor, floor: float) -> Tensor:
+    """`skew_solve` for S = V D Vᵀ, from the diagonal matrix D and V."""
+    inverses = _inverse(pair_sums(values), floor * trace(values)) * (1 - identity(values))
+    turned = axes.mT @ b @ axes
+    return axes @ (0.5 * (turned - turned.mT) * inverses) @ axes.mT
+
+
 def skew_solve(s: Tensor, b: Tensor, floor: float = SINGULAR) -> Tensor:
     """The skew A with S A + A S = B. Planes in which S vanishes are left out."""
     size = s.shape[-1]
@@ -91,6 +144,11 @@ def skew_solve(s: Tensor, b: Tensor, floor: float = SINGULAR) -> Tensor:
         return 0 * b
     if not is_traced(s):
         return _SkewSolve.apply(s, b, floor)
+    if is_rolled(s) and size > 3:
+        change = s - s.detach()
+        values, axes = diagonalise(s.detach(), symmetric=True)
+        solve = partial(solve_in_axes, values, axes, floor=floor)
+        return _with_derivatives(solve, lambda a: change @ a + a @ change, b)
     return hat(solver(pair_operator(s), floor * trace(s))(vee(b)), size)
 
 
@@ -117,10 +175,7 @@ class _SkewSolve(torch.autograd.Function):
         share = s / trace(s)
         empty = (share * (identity(s) + share)).abs().sum(-1, keepdim=True) < SINGULAR
         values, axes = torch.linalg.eigh(torch.where(empty | empty.mT, 0.0, s).nan_to_num(0, 0, 0))
-        sums = values.unsqueeze(-1) + values.unsqueeze(-2)
-        inverses = torch.where(sums > floor * trace(s), 1 / sums, 0 * trace(s)) * (1 - identity(s))
-        turned = axes.mT @ b @ axes
-        a = axes @ (0.5 * (turned - turned.mT) * inverses) @ axes.mT
+        a = solve_in_axes(values.diag_embed() + 0 * trace(s), axes, b, floor)
         ctx.save_for_backward(s, a)
         ctx.floor = floor
         return a
