@@ -19,3 +19,10 @@ def check_layout(name: object, shape: Sequence[int]) -> None:
             f"{start} {shape[1]} bodies in {shape[0]} frame(s); if it is pyskl's "
             "(bodies, frames, joints, coordinates), use swapaxes(0, 1)"
         )
+
+
+def check_many(sequences: object) -> None:
+    """Refuse one ``(T, M, k, m)`` recording where many are due: it would read as T motions of M frames."""
+    shape = tuple(getattr(sequences, "shape", ()))
+    if len(shape) == 3 or (len(shape) == 4 and shape[1] <= 2):
+        raise InputError(f"expected several sequences, but shape {shape} is that of one: put it in a list")

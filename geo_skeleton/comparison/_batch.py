@@ -66,9 +66,11 @@ class Batch:
         moving = self.sizes > STILL
         mean = self.mean[moving]
         unit = self.space.logmap(mean, self.curves[moving]) / self.sizes[moving, None, None, None]
-        curves = torch.cat([self.space.expmap(mean, size * unit) for size in sizes])
+        curves = torch.stack([self.space.expmap(mean, size * unit) for size in sizes])
+        if not isinstance(self.space, PreShapeSpace):  # a method must still meet each frame's own pose
+            curves = self.space.align(self.curves[moving], curves)
         names = [f"{self.names[i]} at a size of {size:g}" for size in sizes for i in np.flatnonzero(moving)]
-        return Batch(self.space, curves, names, self.reference)
+        return Batch(self.space, curves.flatten(0, 1), names, self.reference)
 
 
 def flat_distances(flat: Tensor) -> Tensor:

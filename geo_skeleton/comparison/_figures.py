@@ -24,7 +24,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     EXACT: {"color": "#7A3500", "marker": "o", "fillstyle": "none", "markersize": 11, "linestyle": ""},
     ALONG: {"color": "#E69F00", "marker": "v"},
 }
-_OWN_COLOURS = ("#CC2A9B", "#6A3DD1", "#8A8A00", "#00A5B5")
+_OWN_COLOURS = ("#CC2A9B", "#6A3DD1", "#8A8A00", "#00A5B5", "#B0003A", "#7F7F7F", "#3C6E00")
 _MEASURES = {
     "all_pairs": ("All pairs of frames", "error (%)", 100),
     "all_pairs_median": ("All pairs, median sequence", "error (%)", 100),

@@ -9,7 +9,7 @@ from ._motion import MOTION_SUFFIXES, read_motion
 from ._outputs import check_outputs, discard_output, write_output
 from ._recording import Motion
 from ._records import Landmarks
-from ._results_folder import read_results, set_aside_results
+from ._results_folder import read_results, set_aside, set_aside_results
 from ._table import Table, column_key, read_numbers, read_table, write_table
 from ._text import StrPath, fold, quote, read_text, suffix_of, to_numbers
 from ._tps_writer import write_tps
@@ -39,6 +39,7 @@ __all__ = [
     "read_table",
     "read_text",
     "remove_partial_writes",
+    "set_aside",
     "set_aside_results",
     "stated_columns",
     "suffix_of",

@@ -67,6 +67,11 @@ def apply_layout(table: Table, columns: str | None, keys: Sequence[str]) -> Tabl
     if columns is None:
         raise _refusal(table, len(chosen), "no header names x and y")
     before, point, after = _parse(columns)
+    if table.margin >= len(point) and not table.header:
+        raise InputError(
+            f"{table.path}: {table.margin} empty columns at an edge may be a point that was never seen: "
+            "write NaN in them if so, and delete them if not"
+        )
     if before or after or "skip" in point:
         chosen = list(range(table.width))
     count, rest = divmod(len(chosen) - len(before) - len(after), len(point))

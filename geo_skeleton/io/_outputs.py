@@ -31,7 +31,7 @@ def check_outputs(*paths: StrPath) -> None:
     for path in map(Path, paths):
         if path.exists() and not _ours(path):
             raise InputError(
-                f"{path} exists, and geo-skeleton did not write it as it is now: "
+                f"{path} exists, and geo-skeleton did not write it as a result, or it was edited since: "
                 "move it away, or choose another place for the results"
             )
         if not (parent := next(folder for folder in path.absolute().parents if folder.exists())).is_dir():

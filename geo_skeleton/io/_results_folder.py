@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +27,19 @@ def read_results(path: Path) -> dict[str, Any] | None:
 def set_aside_results(folder: Path, about: Mapping[str, str]) -> None:
     """Move the results in ``folder`` that differ in an entry of ``about`` into a new ``earlier-N``."""
     stale = []
-    for name, (_, figures) in _RESULTS.items():
+    for name in _RESULTS:
         record = read_results(folder / name) or {}
         if "name" not in record and "data" in record:  # version 1 has the name only in this sentence
             record["name"] = str(record["data"]).rpartition(": ")[0].removesuffix(" (synthetic)")
         if any(record.get(key, value) != value for key, value in about.items()):
-            stale += [folder / each for each in (*figures, name) if (folder / each).is_file()]
+            stale.append(name)
+    set_aside(folder, stale)
+
+
+def set_aside(folder: Path, names: Iterable[str]) -> None:
+    """Move these of ``results.json`` and ``accuracy.json``, with their figures, into a new ``earlier-N``."""
     earlier = next(path for n in itertools.count(1) if not (path := folder / f"earlier-{n}").exists())
-    for path in stale:
+    for name in names:
         earlier.mkdir(exist_ok=True)
-        path.rename(earlier / path.name)
+        for path in filter(Path.is_file, (folder / each for each in (*_RESULTS[name][1], name))):
+            path.rename(earlier / path.name)

@@ -51,6 +51,8 @@ class Table:
     _split: Callable[[], tuple[list[int], list[_Row]]]
     #: A table of nothing but numbers has them here, and is split into cells only on demand.
     _values: np.ndarray | None = None
+    #: The most empty columns that were left out at one edge, in every row.
+    margin: int = 0
 
     @property
     def rows(self) -> list[_Row]:
@@ -194,9 +196,11 @@ def _table(path: StrPath, text: str, names: Collection[str]) -> Table:
             raise InputError(f"{path}, line {line}: {len(row)} cells, where the table has {used} columns")
         row.extend([""] * (used - len(row)))
     margin = min(len(list(takewhile(lambda cell: not cell, row))) for row in chain([header], rows) if row)
+    widest = max(margin, min(map(len, rows)) - used)
     if margin or any(len(row) > used for row in rows):
         rows = [row[margin:used] for row in rows]
-    return Table(path, header[margin:used], [row[margin:used] for row in titles], lambda: (lines, rows))
+    titles = [row[margin:used] for row in titles]
+    return Table(path, header[margin:used], titles, lambda: (lines, rows), margin=widest)
 
 
 def _filled(row: _Row) -> int:

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from tqdm import tqdm
 
 from .._gaps import seen_joints
-from .._layout import check_layout
+from .._layout import check_layout, check_many
 from ..errors import InputError, check_choice
 from ..statistics import as_tensor
 from ._motion_kernel import MAX_FEATURES, MotionKernel, mean_pose, views
@@ -210,6 +210,7 @@ def _counted(items: Iterable[Any], bar: tqdm) -> Iterator[Any]:
 def _by_position(sequences: Any) -> Sequences:
     if isinstance(sequences, np.ndarray | torch.Tensor) and sequences.ndim == 3:
         check_layout("X", sequences.shape)
+    check_many(sequences)
     # A pandas Series would be indexed by its labels, and an iterator not at all.
     return list(sequences) if hasattr(sequences, "iloc") or isinstance(sequences, Iterator) else sequences
 

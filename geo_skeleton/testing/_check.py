@@ -110,6 +110,7 @@ def audit(
 
 def _chosen(axioms: Iterable[str | Check]) -> list[Law | Check]:
     """Our laws in their own order, on which the blame depends, and then the user's."""
+    axioms = [axioms] if isinstance(axioms, str) else axioms
     given = [axiom.__name__ if isinstance(axiom, Axiom) else axiom for axiom in axioms]
     names = [axiom for axiom in given if isinstance(axiom, str)]
     unknown = [name for name in names if name not in AXIOMS and name not in LAWS]

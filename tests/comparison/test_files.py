@@ -31,14 +31,17 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def test_results_of_the_first_release_are_replaced_and_so_are_ours(released):
+def test_results_of_the_first_release_are_kept_and_only_equal_ones_are_replaced(released):
     data, before = synthetic_exercises(2, 1), contents(released)
     result = compare(data, released, num_frames=4)
-    assert all(contents(released)[name] != content for name, content in before.items())
-    result.save(released)
+    assert contents(released / "earlier-1") == before
+    result = compare(data, released, num_frames=4)
+    assert not (released / "earlier-2").exists()
     saved = json.loads((released / "results.json").read_text())
     assert saved["digest"] == fingerprint(data.sequences) and saved["num_frames"] == 4
     assert key_paths(json.loads(before["results.json"])) < key_paths(saved) and saved == result.as_dict()
+    replace(result, n_rungs=2).save(released)
+    assert json.loads((released / "earlier-2" / "results.json").read_text()) == saved
     Image.new("1", FIGURES["errors.png"]).save(released / "errors.png")
     with pytest.raises(InputError, match=r"errors\.png exists"):
         result.save(released)

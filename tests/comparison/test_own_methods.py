@@ -186,3 +186,12 @@ def test_the_command_takes_methods_from_the_working_folder(tmp_path, monkeypatch
         assert name in capsys.readouterr().err.splitlines()[-1]
     assert main(["compare", "--train", "--no-geometry", *methods]) == 1
     assert "--no-geometry skips" in capsys.readouterr().err
+
+
+def test_rescaled_motions_keep_the_pose_of_each_frame():
+    rng = np.random.default_rng(0)
+    motions = rng.normal(size=(6, 1, 8, 3)) + 0.1 * rng.normal(size=(6, 6, 8, 3))
+    turned = motions @ np.linalg.qr(rng.normal(size=(6, 6, 3, 3)))[0]
+    result = compare(turned, methods={"chord": lambda _, curves, base: curves - base}, num_frames=6)
+    errors = result.by_size["shape space"]
+    assert errors["chord"][1 / 8] > 1 > 0.02 > errors["log map"][1 / 8]

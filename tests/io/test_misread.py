@@ -258,3 +258,11 @@ def test_two_animals_with_their_columns_in_another_order(save):
 def test_markups_with_padded_words(save):
     path = save("a.json", markups(SKULL, type="Fiducial ", coordinateSystem=" ras"))
     assert_array_equal(read_landmarks(path).coordinates, [SKULL * [-1, -1, 1]])
+
+
+@pytest.mark.parametrize("row", ["{0},2,3,4,5,6,,", ",,{0},2,3,4,5,6"])
+def test_a_point_that_is_never_seen_does_not_vanish_at_the_edge(tmp_path, row):
+    path = tmp_path / "take.csv"
+    path.write_text("\n".join(map(row.format, (7, 9, 8))))
+    with pytest.raises(InputError, match="never seen"):
+        read_motion(path, columns="x,y")

@@ -43,7 +43,7 @@ def test_a_users_network_joins_fit_and_sweep(motions, model, tmp_path):
     logits = Classifier.load(path, model=model).logits(motions.subset(splits[1].test).sequences)
     outcome = Sweep(motions, splits, n_jobs=2).run({"": longer.recipe}, [0])[""]
     np.testing.assert_allclose(outcome.logits[0][1], logits, atol=1e-5)
-    with pytest.raises(InputError, match="give its class"):
+    with pytest.raises(InputError, match="holds your own"):
         Classifier.load(path)
 
 
@@ -121,3 +121,28 @@ def test_a_sweep_runs_one_worker_on_each_gpu(monkeypatch, tmp_path):
     assert [slot for slot, _ in workers] == [0, 1, 2]
     workers[1][1].release()
     assert _workers._slot.__wrapped__()[0] == 1
+
+
+@pytest.mark.parametrize("model", ["e2e-gnet", "trajectory"])
+def test_one_recording_is_not_taken_for_many(motions, model):
+    recipe = default_recipe(motions, model, num_frames=12, **({} if model == "trajectory" else {"epochs": 1}))
+    classifier, one = fit(motions, recipe), motions.sequences[0]
+    for predictor in [classifier, classifier.model][: 1 + (model == "trajectory")]:
+        for sequence in one, one[:, 0]:
+            with pytest.raises(InputError, match="put it in a list"):
+                predictor.predict(sequence)
+
+
+def test_a_wrong_class_is_refused_before_it_trains_or_answers(motions, tmp_path):
+    def right(num_frames, num_joints, num_classes):
+        return nn.Sequential(nn.Flatten(), nn.Linear(num_frames * num_joints * 3, num_classes))
+
+    def wide(num_frames, num_joints, num_classes):
+        return right(num_frames, num_joints, num_classes + 4)
+
+    path = tmp_path / "own.safetensors"
+    with pytest.raises(InputError, match="must give logits"):
+        fit(motions, default_recipe(motions, wide, num_frames=4, epochs=1), checkpoint=path)
+    fit(motions, default_recipe(motions, right, num_frames=4, epochs=1), checkpoint=path)
+    with pytest.raises(InputError, match="holds your own right: give model=right"):
+        Classifier.load(path, model=wide)

@@ -80,3 +80,17 @@ def test_a_scaled_one_of_ours_fails_for_its_gradient_alone():
     found = failures(geoopt.Scaled(KendallShapeSpace(4, 2), 2.0))
     assert list(found) == ["egrad2rgrad_is_the_gradient", "gradient_of_dist2_is_logmap"]
     assert failures(RightlyScaled(KendallShapeSpace(4, 2), 2.0)) == {}
+
+
+class ErraticAtAntipodes(sound.Sphere):
+    """The textbook's formula. At an antipode it divides rounding by rounding, and gives any length."""
+
+    def logmap(self, x, y):
+        cosine = (x * y).sum(-1, keepdim=True).clamp(-1, 1)
+        return (y - cosine * x) / torch.sinc(cosine.acos() / torch.pi)
+
+
+def test_an_unstable_logmap_is_not_excused_by_its_own_instability():
+    found = audit(ErraticAtAntipodes(), (3,), axioms="logmap_leads_to_its_target", settings=unshrunk())
+    (finding,) = found.failures
+    assert finding.status == "failed" and "among several ways" in finding.detail

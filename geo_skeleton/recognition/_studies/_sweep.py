@@ -74,7 +74,7 @@ class Sweep:
         device: str = "cpu",
         progress: bool = False,
     ) -> None:
-        self.data, self.splits = data, list(splits)
+        self.data, self.splits = data, [splits] if isinstance(splits, Split) else list(splits)
         self.folder, self.checkpoints = (
             None if p is None else Path(p).absolute() for p in (folder, checkpoints)
         )
@@ -156,6 +156,8 @@ class Sweep:
     ) -> dict[str, Outcome]:
         if not (seeds and plans and splits):
             raise InputError("a sweep needs at least one recipe, one split and one seed")
+        if not all(isinstance(recipe, Recipe) for recipes in plans.values() for recipe in recipes):
+            raise InputError("a sweep takes recipes: make each with default_recipe(data, model)")
         distinct = {id(recipe): recipe for recipes in plans.values() for recipe in recipes}
         with one_thread(), seeded(0):
             identities = {key: adapter(r).identity(r, self._task) for key, r in distinct.items()}

@@ -78,6 +78,7 @@ class Architecture(Adapter):
 
     def train(self, run: Run, examples: Examples, device: torch.device, progress: bool) -> Iterator[None]:
         recipe, seed = run.recipe, run.origin["seed"]
+        self.identity(recipe, run.task)  # refuses a user's network with logits of the wrong shape
         with seeded(seed, device):
             if run.model is None:
                 run.model = self.new(recipe, run.task)

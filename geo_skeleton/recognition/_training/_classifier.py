@@ -10,10 +10,11 @@ import safetensors
 import torch
 from numpy.typing import ArrayLike
 
+from ..._layout import check_many
 from ...datasets import Skeleton, has_shape
 from ...errors import InputError
 from . import _checkpoint
-from ._adapter import Run
+from ._adapter import Adapter, Run
 from ._models import Model, adapter
 from ._ranks import checked_device
 from ._recipe import Recipe, Task
@@ -21,11 +22,22 @@ from ._recipe import Recipe, Task
 _BATCH = 64
 
 
+class _OtherModel(InputError):
+    """The checkpoint is sound, but its class was not given."""
+
+
+def _own(path: object, name: str, model: Model | None) -> Adapter:
+    if model is None or isinstance(model, str) or getattr(model, "__name__", name) != name:
+        raise _OtherModel(f"{path} holds your own {name}: give model={name}, or --model MODULE:{name}")
+    return adapter(model)
+
+
 class Classifier(Run):
     """What `fit` returns, and what a checkpoint holds: ``model``, ``recipe``, ``task`` and ``losses``."""
 
     def logits(self, sequences: Iterable[ArrayLike]) -> np.ndarray:
         """Class scores ``(n, classes)`` for raw ``(T, k, m)`` or ``(T, M, k, m)`` sequences of any length."""
+        check_many(sequences)
         kind = adapter(self.recipe)
         items = [kind.item(self._conform(np.asarray(sequence)), self.recipe) for sequence in sequences]
         return self.logits_of(items, range(len(items)))
@@ -79,17 +91,12 @@ class Classifier(Run):
         """
         if not os.path.isfile(path):
             raise InputError(f"{path}: no such checkpoint file")
-        device, own = (
-            checked_device(device),
-            None if model is None or isinstance(model, str) else adapter(model),
-        )
+        device = checked_device(device)
         try:
             header, arrays = _checkpoint.read(path)
             recipe, skeleton = Recipe(**header["recipe"]), header["task"]["skeleton"]
             if recipe.model.startswith("own "):
-                if own is None:
-                    raise InputError(f"it holds your {recipe.model}: give its class as the model")
-                recipe = replace(recipe, architecture=own)
+                recipe = replace(recipe, architecture=_own(path, recipe.model.removeprefix("own "), model))
             task = Task(**header["task"] | {"skeleton": skeleton and Skeleton(**skeleton)})
             if header["version"] == 1:  # it was trained on tables read as plain coordinates
                 task = replace(task, reading={"columns": ",".join("xyz"[: task.ambient_dim]), **task.reading})
@@ -106,6 +113,8 @@ class Classifier(Run):
                 recipe, task, None, header["losses"], header["origin"], [states[k] for k in sorted(states)]
             )
             adapter(recipe).restore(self, weights, header, device)
+        except _OtherModel:
+            raise
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
             cause = " ".join(str(error).split())
             raise InputError(f"{path}: not a usable geo-skeleton checkpoint ({cause})") from None

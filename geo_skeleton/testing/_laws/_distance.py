@@ -65,7 +65,11 @@ def logmap_is_tangent(p: Probe) -> Iterator[Claim]:
 
 @laws("exp_inverts_log", "logmap expmap")
 def logmap_leads_to_its_target(p: Probe) -> Iterator[Claim]:
-    yield p.same("expmap(x, logmap(x, y)) is y", p.expmap(p.x, p.logmap(p.x, p.y)), p.y)
+    v = p.logmap(p.x, p.y)
+    yield p.same("expmap(x, logmap(x, y)) is y", p.expmap(p.x, v), p.y)
+    # At the cut locus rounding may choose any shortest way, which excuses no miss of the target.
+    rough = p.same("logmap's choice among several ways leads near y", p.expmap(p.x, p.unperturbed(v)), p.y)
+    yield rough._replace(slack=rough.slack + 0.05 * rough.size)
 
 
 @laws("exp_inverts_log", "logmap dist")

@@ -107,7 +107,7 @@ def transp_is_parallel(p: Probe) -> Iterator[Claim]:
     yield from _parallel(p, "transp", partial(_transp, p))
 
 
-@laws("ladders_converge_to_transport", "transp", parallel=True, most=8)
+@laws("ladders_converge_to_transport", "transp expmap logmap", parallel=True, most=8)
 def ladders_approach_transp(p: Probe) -> Iterator[Claim]:
     x, c, end = p.x, p.c, p.expmap(p.x, 2 * p.short)
     exact = p.transp(x, end, c)
