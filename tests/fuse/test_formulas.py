@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from geo_skeleton._fuse import fused
+from geo_skeleton._fuse import fused, iterate
 
 from ..manifolds.conftest import close
 
@@ -39,6 +39,14 @@ def test_a_traced_gradient_equals_autograd():
     (ours, our_pull), (theirs, their_pull) = torch.func.vjp(mixed, x, t), torch.func.vjp(plain, x, t)
     for actual, expected in zip(ours + our_pull(seeds), theirs + their_pull(seeds), strict=True):
         close(actual, expected)
+
+
+def test_the_gradient_of_a_loop_that_reads_a_condition_from_outside():
+    @fused("()->()", name="conditional")
+    def conditional(x):
+        return iterate(lambda a: (None, (torch.where(x > 0, a * x, a),)), [x], 2)[0]
+
+    assert torch.func.grad(lambda x: conditional(x).sum())(torch.tensor([2.0, -2])).tolist() == [12, 1]
 
 
 EDGES = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ._graph import Node, Scalar, Shape, ancestors, apply, loop_parts, loop_results, select
 from ._matrices import summed
-from ._rules import shares
+from ._rules import STEADY, shares
 from ._traced import Traced
 
 #: A value, a cotangent for it, and the shape that this fills.
@@ -50,7 +50,8 @@ def _unwind(loop: Node, cotangents: list[Scalar], active: set[Node]) -> Iterable
     start, carries, stepped = loop_parts(loop)
     body = ancestors(stepped, stop=lambda node: node.depth <= loop.depth)
     used = {*stepped, *(arg for node in body for arg in node.args)}
-    read = sorted((node for node in active & used if node.depth <= loop.depth), key=lambda node: node.index)
+    outer = (node for node in active & used if node.depth <= loop.depth and node.op not in STEADY)
+    read = sorted(outer, key=lambda node: node.index)
     shapes = [node.shape for node in (*carries, *read)]
 
     def turn(state: list[Node]) -> tuple[Scalar, list[Scalar]]:
