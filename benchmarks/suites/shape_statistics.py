@@ -70,7 +70,7 @@ def _sample_cells(n: int, k: int, m: int) -> Iterator[Cell]:
         lambda: frechet_mean(space, x),
         {"geomstats": lambda: FrechetMean(stock).fit(x).estimate_},
         floor=lambda: x.sum(0),
-        speedup={"geomstats": 5 if (n, k) == (6400, 25) else least},
+        speedup={"geomstats": 5 if (k, m) == (25, 3) else least},
     )
     yield Cell(
         "generalized_procrustes",

@@ -30,6 +30,7 @@ from ._derivatives import Tangents
 from ._fused import Fused, fused
 from ._operation import Operation, without_autocast
 from ._signature import Signature
+from ._torch import transforms_are_active
 from .cpu import PIN_FLOAT32, ask_for_huge_pages, loop_kernel, one_thread
 from .trace import (
     careful,

@@ -1,20 +1,17 @@
 """Derivatives of the zero of a gradient field, by the implicit function theorem."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from geoopt import Manifold
 from torch import Tensor
 
+from ._descent import Field, inner
 from ._samples import full_precision
-
-#: (points, *data) -> minus the gradient of a cost at each of a batch of points.
-Field = Callable[..., Tensor]
 
 
 def attach_derivatives(manifold: Manifold, field: Field, zero: Tensor, *data: Tensor) -> Tensor:
-    """`zero`, with first and second derivatives in `data`.
+    """`zero`, with first and second derivatives in `data`. `field` is minus the gradient of a cost.
 
     A Newton step from the zero goes nowhere, but each such step makes one more order of derivatives
     exact. None of the search is kept in memory.
@@ -26,6 +23,13 @@ def attach_derivatives(manifold: Manifold, field: Field, zero: Tensor, *data: Te
         step = _Solve.apply(residual - residual.detach(), False, manifold, field, *constants)
         point = manifold.expmap(point, manifold.proju(point, step))
     return zero + (point - point.detach())
+
+
+@torch.enable_grad()
+def covector(manifold: Manifold, point: Tensor, vector: Tensor) -> Tensor:
+    """The coordinates whose plain product with a tangent vector is its inner product with `vector`."""
+    other = torch.zeros_like(vector, requires_grad=True)
+    return torch.autograd.grad(inner(manifold, point, other, vector).sum(), other)[0]
 
 
 class _Solve(torch.autograd.Function):
@@ -63,12 +67,10 @@ class _Hessian:
             self.value = field(self.variable, *data)
 
     def inner(self, u: Tensor, v: Tensor) -> Tensor:
-        return self.manifold.inner(self.point, u, v).reshape(-1, *[1] * self.manifold.ndim)
+        return inner(self.manifold, self.point, u, v).reshape(-1, *[1] * self.manifold.ndim)
 
-    @torch.enable_grad()
     def covector(self, vector: Tensor) -> Tensor:
-        other = torch.zeros_like(vector, requires_grad=True)
-        return torch.autograd.grad(self.inner(other, vector).sum(), other)[0]
+        return covector(self.manifold, self.point, vector)
 
     @full_precision
     def times(self, vector: Tensor) -> Tensor:

@@ -69,7 +69,8 @@ def generalized_procrustes(
     raw = as_tensor(landmarks)
     space = _space(raw, scale, reflections)
     pull = _PULLS[space.reflections] if scale else space.logmap
-    mean = centre_of(space, checked_points(space, raw), weights, pull, max_iter)
+    cost = (lambda square: square.sqrt().sin().square()) if scale else Tensor.positive
+    mean = centre_of(space, checked_points(space, raw), weights, pull, max_iter, cost)
     if mean.ndim != 2:
         raise InputError(f"expected {len(raw)} weights in a vector, one a specimen")
     return ProcrustesAnalysis(space.align(mean, raw), space.centroid_size(raw), mean, scale, reflections)

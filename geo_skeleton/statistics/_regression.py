@@ -3,14 +3,22 @@
 from dataclasses import dataclass
 
 import geoopt
-import numpy as np
 import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ._descent import Descent, products
+from ._descent import Descent, Numbers, everywhere, numbers, on_host, per_row, products, scaled
 from ._means import frechet_mean
-from ._samples import Array, as_tensor, checked_points, checked_weights, full_precision, unscaled
+from ._samples import (
+    Array,
+    along,
+    as_tensor,
+    checked_sample,
+    checked_times,
+    full_precision,
+    unscaled,
+    with_autograd,
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +37,7 @@ class GeodesicFit:
     def predict(self, times: Array) -> Tensor:
         """The fitted points, ``(*times.shape, *point_shape)``."""
         elapsed = (as_tensor(times).double() - self.mean_time).to(self.slope)
-        return _shoot(unscaled(self.manifold), self.intercept, self.slope, elapsed)
+        return shoot(unscaled(self.manifold), self.intercept, self.slope, elapsed)
 
 
 @full_precision
@@ -48,82 +56,77 @@ def geodesic_regression(
     differentiable in the data.
     """
     space = unscaled(manifold)
-    sample = checked_points(space, points).detach()
-    shares = checked_weights(weights, len(sample), sample).detach()
-    if shares.ndim != 1:
-        raise InputError(f"expected {len(sample)} weights in a vector, got shape {tuple(shares.shape)}")
-    scores, mean_time, deviation = _standardised(times, shares)
+    sample, shares = checked_sample(space, points, weights)
+    scores, mean_time, deviation = _standardised(checked_times(times, len(sample)), shares)
 
     mean = frechet_mean(space, sample, shares)
     variance = shares @ space.dist2(mean, sample)
     slope = torch.tensordot(shares * scores, space.logmap(mean, sample), 1)
-    intercept, slope = _fit(space, sample, shares, scores, mean, slope, variance.sqrt(), max_iter)
-    residual = shares @ space.dist2(_shoot(space, intercept, slope, scores), sample)
-    # Points that differ by rounding alone leave nothing to explain.
-    constant = variance.sqrt() <= 64 * torch.finfo(sample.dtype).eps * mean.norm()
-    r2 = 0.0 if constant else float(1 - residual / variance)
-    return GeodesicFit(manifold, intercept, slope / deviation, mean_time, r2)
+    spread = numbers(on_host(variance.sqrt()))
+    (intercept,), (slope,) = fit_geodesics(
+        space, sample, shares, scores, None, mean[None], slope[None], spread, max_iter
+    )
+    residual = shares @ space.dist2(shoot(space, intercept, slope, scores), sample)
+    return GeodesicFit(manifold, intercept, slope / deviation, mean_time, explained(residual, variance, mean))
 
 
-def _standardised(times: Array, shares: Tensor) -> tuple[Tensor, float, float]:
+def explained(residual: Tensor, variance: Tensor, mean: Tensor) -> float:
+    """R². Points that differ by rounding alone leave nothing to explain."""
+    constant = variance.sqrt() <= 64 * torch.finfo(mean.dtype).eps * mean.norm()
+    return 0.0 if constant else float(1 - residual / variance)
+
+
+def _standardised(times: Tensor, shares: Tensor) -> tuple[Tensor, float, float]:
     """Times with mean zero and variance one, which make the cost's Hessian near the identity."""
-    # Float32 cannot hold timestamps.
-    values, weights = as_tensor(times).detach().cpu().double(), shares.cpu().double()
-    if values.shape not in ((len(shares),), (len(shares), 1)):
-        raise InputError(f"expected {len(shares)} times, one a specimen, got shape {tuple(values.shape)}")
-    values = values.reshape(-1)
-    if not values.isfinite().all():
-        raise InputError(f"the time of specimen {int((~values.isfinite()).nonzero()[0])} is not finite")
-    if len(values[weights > 0].unique()) < 2:
+    weights = shares.cpu().double()
+    if len(times[weights > 0].unique()) < 2:
         raise InputError("a slope needs specimens at two or more different times")
-    mean = float(weights @ values / weights.sum())
-    deviation = float(weights @ (values - mean).square()) ** 0.5
-    return ((values - mean) / deviation).to(shares), mean, deviation
+    mean = float(weights @ times / weights.sum())
+    deviation = float(weights @ (times - mean).square()) ** 0.5
+    return ((times - mean) / deviation).to(shares), mean, deviation
 
 
-def _shoot(manifold: geoopt.Manifold, intercept: Tensor, slope: Tensor, elapsed: Tensor) -> Tensor:
-    return manifold.expmap(intercept, elapsed.reshape((*elapsed.shape, *[1] * slope.ndim)) * slope)
+def shoot(manifold: geoopt.Manifold, intercept: Tensor, slope: Tensor, elapsed: Tensor) -> Tensor:
+    return manifold.expmap(intercept, along(elapsed, slope, manifold))
 
 
-@torch.inference_mode(False)
-@torch.enable_grad()
-def _fit(
+@with_autograd
+def fit_geodesics(
     manifold: geoopt.Manifold,
     sample: Tensor,
     shares: Tensor,
     scores: Tensor,
-    start: Tensor,
-    velocity: Tensor,
-    radius: Tensor,
+    groups: Tensor | None,
+    intercept: Tensor,
+    slope: Tensor,
+    spread: Numbers,
     max_iter: int,
 ) -> tuple[Tensor, Tensor]:
-    sample, shares, scores = (
-        sample.clone(),
-        shares.clone(),
-        scores.clone(),
-    )  # Autograd refuses inference tensors.
-    intercept = geoopt.ManifoldParameter(start.clone(), manifold=manifold)
-    slope = torch.nn.Parameter(velocity.clone())
-    optimizer = geoopt.optim.RiemannianSGD([intercept, slope], lr=1.0)
-    descent = Descent(np.array([float(start.norm() * scores.abs().max())]), radius)
-    best, last = (start, velocity), None
+    """Descend from each row of `intercept` and `slope` to the best geodesic through its group.
+
+    Within a group the `shares` sum to one, and the `scores` are standardised times. With one row,
+    `groups` may be None.
+    """
+    sample, shares, scores, intercept, slope = (x.clone() for x in (sample, shares, scores, intercept, slope))
+    rows = slice(None) if groups is None else groups.clone()
+    magnitude = numbers(on_host(intercept.reshape(len(intercept), -1).norm(dim=1) * scores.abs().max()))
+    descent = Descent(manifold, magnitude, spread, torch.finfo(sample.dtype).eps)
+    best, last = torch.stack([intercept, slope], 1), None
+
+    def product(u: list[Tensor], v: list[Tensor]) -> Numbers:
+        return products(manifold, intercept, u[0], v[0]) + products(manifold, intercept, u[1], v[1])
+
     for _ in range(max_iter):
-        fitted = _shoot(manifold, intercept, manifold.proju(intercept, slope), scores)
-        cost = shares @ manifold.dist2(fitted, sample) / 2
-        euclidean = torch.stack(torch.autograd.grad(cost, (intercept, slope)))
+        x, v = intercept.detach().requires_grad_(), slope.detach().requires_grad_()
+        fitted = shoot(manifold, x[rows], manifold.proju(x, v)[rows], scores)
+        gain = shares @ manifold.dist2(fitted, sample) / -2
+        steps = [manifold.egrad2rgrad(intercept, part) for part in torch.autograd.grad(gain, (x, v))]
+        improved = descent.update(product(steps, steps), None if last is None else product(steps, last))
+        best = torch.where(per_row(improved, best), torch.stack([intercept, slope], 1), best)
+        if everywhere(descent.converged()):
+            break
         with torch.no_grad():
-            point = intercept.data
-            gradients = manifold.egrad2rgrad(point, euclidean.clone())
-            overlap = None if last is None else products(manifold, point, gradients, last).sum(keepdims=True)
-            if descent.update(
-                products(manifold, point, gradients, gradients).sum(keepdims=True), overlap
-            ).all():
-                best = point.clone(), manifold.proju(point, slope.data).clone()
-            if descent.converged().all():
-                break
-            intercept.grad, slope.grad, last = euclidean[0], gradients[1].clone(), gradients
-            optimizer.param_groups[0]["lr"] = descent.step_size.item()
-            optimizer.step()
-            slope.copy_(manifold.proju(intercept, slope))
-    descent.warn_if_short("The geodesic", max_iter, stacklevel=6)
-    return best
+            intercept = manifold.expmap(intercept, scaled(descent.step_size, steps[0]))
+            slope, last = manifold.proju(intercept, slope + scaled(descent.step_size, steps[1])), steps
+    descent.warn_if_short("The geodesic", max_iter)
+    return best[:, 0], best[:, 1]

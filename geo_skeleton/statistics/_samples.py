@@ -1,7 +1,9 @@
 """Turn users' arrays into checked tensors."""
 
+import math
 from collections.abc import Callable
 from functools import wraps
+from numbers import Integral
 from typing import ParamSpec, TypeVar
 
 import numpy as np
@@ -31,6 +33,11 @@ def full_precision(function: Callable[_Arguments, _Result]) -> Callable[_Argumen
         return function(*args, **kwargs)
 
     return run
+
+
+def with_autograd(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Decorate a search that takes gradients, whatever its caller's mode. It must clone inference tensors."""
+    return full_precision(torch.inference_mode(False)(torch.enable_grad()(function)))
 
 
 def as_tensor(values: Array) -> Tensor:
@@ -73,6 +80,11 @@ def has_landmarks(manifold: Manifold) -> bool:
     return isinstance(unscaled(manifold), LandmarkSpace)
 
 
+def along(numbers: Tensor, vectors: Tensor, manifold: Manifold) -> Tensor:
+    """Multiples of tangent vectors. `numbers` broadcasts against their leading axes."""
+    return numbers.reshape((*numbers.shape, *[1] * manifold.ndim)) * vectors
+
+
 def shape_space_of(landmarks: Tensor) -> KendallShapeSpace:
     """The shape space of an ``(n, k, m)`` sample."""
     if landmarks.ndim != 3:
@@ -110,6 +122,8 @@ def checked_points(
         if raw.shape[-2:] != unscaled(manifold).point_shape:
             check_layout("the sample", raw.shape[-3:])
         sizes = unscaled(manifold).centroid_size(raw.detach())
+        if raw.numel() == 0 or 0 < sizes.min().item() <= sizes.max().item() < math.inf:
+            return raw
         usable = (sizes > 0) & (sizes < torch.inf)
     else:
         usable = raw.isfinite().unsqueeze(-1).flatten(axis + 1).all(-1)
@@ -137,3 +151,30 @@ def checked_weights(weights: Array | None, count: int, like: Tensor) -> Tensor:
         raise InputError("the weights are all zero")
     values = (values / largest).to(like)
     return values / values.sum(-1, keepdim=True)
+
+
+def checked_sample(manifold: Manifold, points: Array, weights: Array | None) -> tuple[Tensor, Tensor]:
+    """One sample ``(n, *point_shape)`` and its shares ``(n,)``, neither with a gradient."""
+    sample = checked_points(manifold, points).detach()
+    shares = checked_weights(weights, len(sample), sample).detach()
+    if shares.ndim != 1:
+        raise InputError(f"expected {len(sample)} weights in a vector, got shape {tuple(shares.shape)}")
+    return sample, shares
+
+
+def checked_times(times: Array, count: int) -> Tensor:
+    """``(count,)`` finite times on the CPU, in float64, since float32 cannot hold timestamps."""
+    values = as_tensor(times).detach().cpu().double()
+    if values.shape not in ((count,), (count, 1)):
+        raise InputError(f"expected {count} times, one a specimen, got shape {tuple(values.shape)}")
+    values = values.reshape(-1)
+    if not values.isfinite().all():
+        raise InputError(f"the time of specimen {int((~values.isfinite()).nonzero()[0])} is not finite")
+    return values
+
+
+def checked_count(name: str, value: object, least: int = 1) -> int:
+    """A setting that must be a whole number."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be an integer of at least {least}, got {value!r}")
+    return int(value)

@@ -207,7 +207,8 @@ def _register(fields: np.ndarray, max_iter: int) -> np.ndarray:
     from ._elastic import best_path
 
     nodes = np.arange(fields.shape[1] + 1)
-    template = fields[np.square(fields - fields.mean(0)).sum((1, 2)).argmin()]
+    apart = np.square(fields - fields.mean(0)).sum((1, 2))
+    template = fields[np.argmax(apart <= 1.0001 * apart.min())]  # Two always tie: rounding must not choose.
     energy = 0.0
     for _ in range(max_iter):
         warps = np.stack([_match(nodes, best_path(template, field)) for field in fields])

@@ -40,7 +40,7 @@ def interpolate(manifold: Manifold, curves: Array, positions: Array) -> Tensor:
     at = as_tensor(positions).to(curves.device, torch.float64)
     at = torch.atleast_1d(at).clamp(0, curves.shape[-3] - 1)[..., None]
     before, after = _good_neighbours(manifold.projx(curves.detach()))
-    leading = torch.broadcast_shapes(curves.shape[:-3], at.shape[:-2])
+    leading = torch.broadcast_tensors(curves[..., 0, 0, 0], at.sum((-2, -1)))[0].shape
     curves, whole = curves.expand(*leading, -1, -1, -1), at.nan_to_num().expand(*leading, -1, -1)
     before = before.expand(*leading, -1, -1).gather(-2, whole.floor().long())
     after = after.expand(*leading, -1, -1).gather(-2, whole.ceil().long())
@@ -192,7 +192,7 @@ def roll(
     steps = as_curves(unrolled).diff(dim=-3)
     x = manifold.projx(as_tensor(start).to(steps)).unsqueeze(-3)
     home = x if reference is None else _reference(x, reference)
-    x = x.expand(*torch.broadcast_shapes(x.shape[:-3], home.shape[:-3], steps.shape[:-3]), *x.shape[-3:])
+    x = torch.broadcast_tensors(x, home, steps.sum(-3, keepdim=True))[0]
     # As in `_carry_to_start`, a long curve carries spanning vectors in place of its remaining steps.
     spanning = along_curve and steps.shape[-3] > 2 * x.shape[-2:].numel()
     axes = _spanning_vectors(manifold, home) if spanning else steps
