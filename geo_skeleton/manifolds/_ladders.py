@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._fuse import PIN_FLOAT32, without_autocast
 from ._base import positive_integer
-from ._formulas.ladder import MOST_RUNGS, SHORT, pole
+from ._formulas.ladder import MOST_RUNGS, POLE_LADDERS, SHORT
 from ._quotient_spaces import KendallShapeSpace, SizeAndShapeSpace
 from ._shape_spaces import PreShapeSpace
 
@@ -22,7 +22,7 @@ def pole_ladder(manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, n_ru
     """
     n_rungs = positive_integer("n_rungs", n_rungs)
     if isinstance(x, Tensor) and _has_a_kernel(manifold, x, n_rungs):
-        return pole(x.new_full((), n_rungs), *manifold._checked(x, y, v))
+        return POLE_LADDERS[manifold._quotient](x.new_full((), n_rungs), *manifold._checked(x, y, v))
 
     def climb(exp: Callable, log: Callable, tip: Tensor, along: Callable) -> tuple[Tensor, float]:
         for rung in range(n_rungs):
@@ -51,10 +51,10 @@ def schild_ladder(manifold: geoopt.Manifold, x: Tensor, y: Tensor, v: Tensor, n_
 
 
 def _has_a_kernel(manifold: geoopt.Manifold, x: Tensor, n_rungs: int) -> bool:
-    if type(manifold) is not KendallShapeSpace or manifold.reflections or n_rungs > MOST_RUNGS:
+    if type(manifold) not in (KendallShapeSpace, SizeAndShapeSpace) or n_rungs > MOST_RUNGS:
         return False
-    size = manifold.ambient_dim
-    return size > 1 and not (PIN_FLOAT32 and size <= 3 and x.dtype == torch.float32 and x.is_cpu)
+    size, plain = manifold.ambient_dim, manifold.compact and not manifold.reflections
+    return size > 1 and not (PIN_FLOAT32 and plain and size <= 3 and x.dtype == torch.float32 and x.is_cpu)
 
 
 @cache

@@ -69,6 +69,14 @@ def test_one_pole_rung_is_as_good_as_without_reflections(space):
         close(gk.pole_ladder(space, x, y, v), space.transp(x, y, v), 1e-11)
 
 
+@each_space(*OTHERS[1:])
+def test_the_pole_ladders_kernel_climbs_as_exp_and_log_do(space, monkeypatch):
+    x, y, v = sample(space, 20)
+    compiled = gk.pole_ladder(space, x, 3 * y, v, n_rungs=3)
+    monkeypatch.setattr("geo_skeleton.manifolds._ladders._has_a_kernel", lambda *_: False)
+    close(compiled, gk.pole_ladder(space, x, 3 * y, v, n_rungs=3), 1e-11)
+
+
 @pytest.mark.usefixtures("on_tensors")
 @each_space(*(space for size in [(4, 1), (2, 2), (3, 4), (9, 7)] for space in quotients(*size)[1:]))
 def test_distances_follow_from_singular_values(space):

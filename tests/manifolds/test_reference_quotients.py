@@ -56,3 +56,8 @@ def test_a_kernel_mirrors_in_four_dimensions():
     x, y = (torch.tensor(case[key], dtype=torch.float64) for key in "xy")
     known, aligned = case["reflections"], gk.KendallShapeSpace(6, 4, reflections=True).align(x, y)
     check("aligned", aligned, known["expected"]["aligned"], known["sensitivity"]["aligned"])
+    # The handedness of so flat a shape is lost in the product of two of them.
+    turns = gk.SpecialOrthogonal(4).random(2, 20, 4, 4, dtype=torch.float64)
+    x, y = (x * torch.tensor([1, 1, 1, 1e-9])) @ turns
+    y[::2, :, 0] *= -1
+    assert gk.KendallShapeSpace(6, 4, reflections=True).dist(x, y).max() < 1e-14

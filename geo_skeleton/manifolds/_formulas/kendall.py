@@ -88,12 +88,10 @@ class Quotient:
             if not self.reflections:
                 return best_rotation(c, stationary)
             flip = mirror(c)
-            return flip @ best_rotation(flip @ c, stationary)
+            return flip @ best_rotation(flip @ c, stationary, mirrored=True)
 
-        size = x.shape[-1]
         # The handedness of a thin planar shape shows only in its principal axes.
-        quick = not careful(x) and (size <= 3 or not self.reflections)
-        if quick or size < (2 if self.reflections else 3):
+        if not careful(x) or x.shape[-1] < (2 if self.reflections else 3):
             return best(y.mT @ x)
         at_x, at_y = principal_axes(x), principal_axes(y)
         return at_y @ best((y @ at_y).mT @ (x @ at_x)) @ at_x.mT

@@ -1,9 +1,11 @@
-"""The pole ladder in shape space as one operation, whose rungs cost the same whatever k is.
+"""The pole ladder in a quotient as one operation, whose rungs cost the same whatever k is.
 
 A rung aligns the tip t to the rung's middle c and reflects it: exp(c, -log(c, t)) = 2 ⟨c, t⟩ c - t. Every
 middle lies in the plane of x and the way w to y. So the tip stays x A + w B + u C, where u is the vector
-that climbs, and only those three m×m matrices change.
+that climbs, and only those three m×m matrices change. In size-and-shape the reflection is 2 c - t.
 """
+
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -11,7 +13,7 @@ from torch import Tensor
 from ..._fuse import fused, identity, iterate
 from . import sphere
 from .angles import dot, sinc, versinc
-from .kendall import SHAPES, Frame
+from .kendall import QUOTIENTS, SHAPES, Frame, Quotient
 from .procrustes import best_rotation
 from .total_spaces import Round
 
@@ -27,15 +29,20 @@ def _step(angle2: Tensor, time: Tensor) -> tuple[Tensor, Tensor]:
     return 1 - square * versinc(square), time * sinc(square)
 
 
-@fused("(),(k,m),(k,m),(k,m)->(k,m)")
-def pole(rungs: Tensor, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-    frame = Frame(sphere.preshape(x), Round)
-    way = SHAPES.logmap.formula(x, y) @ frame.axes
+def _pole(quotient: Quotient, rungs: Tensor, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
+    total, round_ = quotient.total, quotient.total is Round
+    unit = 1.0 if round_ else 2 / (1 / total.radius(x) + 1 / total.radius(y))
+    way = quotient.logmap.formula(x, y) / unit
+    x, y = quotient.projx.formula(x) / unit, quotient.projx.formula(y) / unit
+    # Once y is aligned the geodesic needs no mirror, and a rung that took one would go astray.
+    mirror = quotient.fit(x, y) if quotient.reflections else identity(x)
+    frame = Frame(x, total)
+    way = way @ frame.axes
     v, scale = sphere.rescaled(frame.enter(v))
     zero = dot(sphere.in_range(v), v) == 0
     full, length = torch.where(zero, 1.0, dot(v, v)).sqrt(), SHORT / rungs
 
-    x, eye, angle2 = frame.x, identity(x), dot(way, way)
+    x, eye, angle2 = frame.x, identity(x), total.curvature * dot(way, way)
     products = [(part.mT @ x, part.mT @ way) for part in (x, way, v)]
     keep, turn = _step(angle2, 1 / rungs)
 
@@ -44,15 +51,21 @@ def pole(rungs: Tensor, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         of_x, of_way, of_v = (t.mT @ (a * p + b * q) for t, (p, q) in zip(tip, products, strict=True))
         overlap = of_x + of_way + of_v
         rotation = best_rotation(overlap)
-        twice = 2 * dot(rotation, overlap)
+        twice = 2 * dot(rotation, overlap) if round_ else 2.0
         tip = (twice * a) * eye - tip[0] @ rotation, (twice * b) * eye - tip[1] @ rotation, -tip[2] @ rotation
         return left > 1.5, (left - 1, -sign, a * keep - angle2 * b * turn, a * turn + b * keep, *tip)
 
-    stays, goes = _step(dot(v, v) / (full * full), length)
+    stays, goes = _step(total.curvature * dot(v, v) / (full * full), length)
     start = [rungs, scale, *_step(angle2, 0.5 / rungs), stays * eye, 0 * stays * eye, (goes / full) * eye]
     _, sign, _, _, *tip = iterate(rung, start, MOST_RUNGS)
-    end, y = sphere.unit(x @ tip[0] + way @ tip[1] + v @ tip[2]), sphere.preshape(y)
-    carried = sphere.log(y, end @ SHAPES.fit(y, end), acute=True)
+    end = total.retr(x @ tip[0] + way @ tip[1], v @ tip[2])
+    carried = total.log(y, end @ (SHAPES.fit(y @ mirror, end) @ mirror.mT), acute=True)
     # Transport keeps length. At zero the ladder gives only the derivative.
     carried = carried * (sign * full / torch.where(zero, length * length, dot(carried, carried)).sqrt())
     return carried - torch.where(zero, carried.detach(), 0.0)
+
+
+POLE_LADDERS = {
+    q: fused("(),(k,m),(k,m),(k,m)->(k,m)", name=f"{__name__}.pole{q.label}")(partial(_pole, q))
+    for q in QUOTIENTS.values()
+}

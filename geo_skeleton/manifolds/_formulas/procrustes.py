@@ -15,8 +15,11 @@ from .skew import pair_sums, skew_solve, solve_in_axes, trace
 _TIE = 1e-15
 
 
-def best_rotation(c: Tensor, stationary: bool = False) -> Tensor:
-    """With `stationary`, the caller uses only the maximum, whose first derivative needs none of R."""
+def best_rotation(c: Tensor, stationary: bool = False, mirrored: bool = False) -> Tensor:
+    """With `stationary`, the caller uses only the maximum, whose first derivative needs none of R.
+
+    With `mirrored`, it has relied on the sign of det C, which a nearly singular C puts in doubt.
+    """
     size = c.shape[-1]
     if size == 1:
         return torch.ones_like(c)
@@ -33,6 +36,8 @@ def best_rotation(c: Tensor, stationary: bool = False) -> Tensor:
         rotation = _straightened(left @ right.mT)
         if not careful(c):
             close = (pair_sums(values) < 6e-3 / size * trace(values)) & (identity(c) == 0)
+            if mirrored:
+                close = close | (pair_sums(values) < 1e-11 * trace(values))
             doubt(torch.where(close, 1.0, 0.0).sum((-2, -1), keepdim=True) > 0)
     # Each Newton step makes one more derivative that of the maximiser. The first polishes the closed form.
     order, solve = derivative_order(c), None
