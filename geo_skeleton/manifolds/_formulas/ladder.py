@@ -32,12 +32,11 @@ def _step(angle2: Tensor, time: Tensor) -> tuple[Tensor, Tensor]:
 def _pole(quotient: Quotient, rungs: Tensor, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
     total, round_ = quotient.total, quotient.total is Round
     unit = 1.0 if round_ else 2 / (1 / total.radius(x) + 1 / total.radius(y))
-    way = quotient.logmap.formula(x, y) / unit
     x, y = quotient.projx.formula(x) / unit, quotient.projx.formula(y) / unit
     # Once y is aligned the geodesic needs no mirror, and a rung that took one would go astray.
-    mirror = quotient.fit(x, y) if quotient.reflections else identity(x)
-    frame = Frame(x, total)
-    way = way @ frame.axes
+    frame, pose = Frame(x, total), quotient.fit(x, y)
+    y = y @ pose
+    way = total.log(x, y, acute=True) @ frame.axes
     v, scale = sphere.rescaled(frame.enter(v))
     zero = dot(sphere.in_range(v), v) == 0
     full, length = torch.where(zero, 1.0, dot(v, v)).sqrt(), SHORT / rungs
@@ -59,7 +58,7 @@ def _pole(quotient: Quotient, rungs: Tensor, x: Tensor, y: Tensor, v: Tensor) ->
     start = [rungs, scale, *_step(angle2, 0.5 / rungs), stays * eye, 0 * stays * eye, (goes / full) * eye]
     _, sign, _, _, *tip = iterate(rung, start, MOST_RUNGS)
     end = total.retr(x @ tip[0] + way @ tip[1], v @ tip[2])
-    carried = total.log(y, end @ (SHAPES.fit(y @ mirror, end) @ mirror.mT), acute=True)
+    carried = total.log(y, end @ SHAPES.fit(y, end), acute=True) @ pose.mT
     # Transport keeps length. At zero the ladder gives only the derivative.
     carried = carried * (sign * full / torch.where(zero, length * length, dot(carried, carried)).sqrt())
     return carried - torch.where(zero, carried.detach(), 0.0)
