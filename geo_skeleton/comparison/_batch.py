@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..datasets import MotionSet, has_shape
 from ..errors import InputError
+from ..manifolds import PreShapeSpace
 from ..statistics import fill_gaps, frechet_mean
 from ._spaces import Space
 
