@@ -24,13 +24,14 @@ class Fused(Operation):
         name: str,
         signature: Signature,
         formula: Formula,
-        widest: int,
+        widths: tuple[int, int],
         unrolled: int,
         double: bool,
         order: int = 0,
     ) -> None:
         super().__init__(name, signature, formula)
-        self.widest, self.unrolled, self.double, self.order = widest, unrolled, double, order
+        self.widths, self.unrolled, self.double, self.order = widths, unrolled, double, order
+        self.widest = min(widths) if order == 2 else widths[0]
         self._launches: dict[tuple[Any, ...], Any] = {}
 
     def derive(
@@ -40,7 +41,7 @@ class Fused(Operation):
             return Operation(name, signature, formula)
         # Only a backward pass keeps float32, which the higher powers in a second derivative outgrow.
         double = self.double or self.order > 0 or isinstance(formula, Tangents)
-        return Fused(name, signature, formula, self.widest, self.unrolled, double, self.order + 1)
+        return Fused(name, signature, formula, self.widths, self.unrolled, double, self.order + 1)
 
     def is_rolled(self, sizes: dict[str, int]) -> bool:
         """Second derivatives are some ten times as long, so they roll up sooner."""
@@ -72,13 +73,19 @@ class Fused(Operation):
 
 
 def fused(
-    signature: str, *, name: str | None = None, widest: int = 32, unrolled: int = 5, double: bool = True
+    signature: str,
+    *,
+    name: str | None = None,
+    widest: int = 32,
+    widest_second: int = 32,
+    unrolled: int = 5,
+    double: bool = True,
 ) -> Callable[[Formula], Fused]:
     """Make a formula an operation.
 
     It is compiled while no lettered axis but k is longer than `widest`: entry by entry up to `unrolled`,
     and beyond that, on the CPU, as loops. With `double`, it computes in float64 whatever the input,
-    and rounds once.
+    and rounds once. `widest_second` limits second derivatives that would take too long to compile.
     """
 
     parsed = Signature.parse(signature)
@@ -87,6 +94,6 @@ def fused(
 
     def decorate(formula: Formula) -> Fused:
         label = name or f"{formula.__module__}.{formula.__qualname__}"
-        return Fused(label, parsed, formula, widest, unrolled, double)
+        return Fused(label, parsed, formula, (widest, widest_second), unrolled, double)
 
     return decorate

@@ -65,6 +65,8 @@ def _pole(quotient: Quotient, rungs: Tensor, x: Tensor, y: Tensor, v: Tensor) ->
 
 
 POLE_LADDERS = {
-    q: fused("(),(k,m),(k,m),(k,m)->(k,m)", name=f"{__name__}.pole{q.label}")(partial(_pole, q))
+    q: fused("(),(k,m),(k,m),(k,m)->(k,m)", name=f"{__name__}.pole{q.label}", widest_second=3)(
+        partial(_pole, q)
+    )
     for q in QUOTIENTS.values()
 }
