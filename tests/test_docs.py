@@ -17,7 +17,8 @@ def code(name):
     )
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if code(name)])
+# The study needs third-party data, and has a test of its own.
+@pytest.mark.parametrize("name", [name for name in PAGES if code(name) and name != "tutorial-study"])
 def test_python_blocks_run(name, tmp_path):
     script = tmp_path / "page.py"
     script.write_text(code(name), encoding="utf-8")

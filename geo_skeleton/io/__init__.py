@@ -11,7 +11,7 @@ from ._recording import Motion
 from ._records import Landmarks
 from ._results_folder import read_results, set_aside, set_aside_results
 from ._table import Table, column_key, read_numbers, read_table, write_table
-from ._text import StrPath, fold, quote, read_text, suffix_of, to_numbers
+from ._text import StrPath, fold, is_number, quote, read_text, suffix_of, to_numbers
 from ._tps_writer import write_tps
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "euler_matrices",
     "fold",
     "forward_kinematics",
+    "is_number",
     "quote",
     "read_landmarks",
     "read_motion",

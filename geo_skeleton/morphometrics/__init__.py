@@ -1,10 +1,11 @@
 """Analyses of landmark specimens."""
 
 from ._allometry import Allometry, allometry
-from ._analysis import ShapeAnalysis, analyze_shapes
+from ._analysis import analyze_shapes
 from ._anova import ProcrustesAnova, procrustes_anova
 from ._canonical import CanonicalVariates, canonical_variates
 from ._disparity import Disparity, disparity
+from ._findings import ShapeAnalysis
 from ._join import join_table
 from ._missing import estimate_missing
 from ._outliers import Outliers, find_outliers

@@ -182,7 +182,7 @@ def _evaluate(factor: Any, frame: "DataFrame", names: list[str] | None) -> Varia
     if len(rows := np.flatnonzero(~columns.any(1))):
         raise InputError(f"{name} has no level for specimen {called(names, rows)}")
     used = np.flatnonzero(columns.any(0))
-    levels = [_label(contrasts.levels[column]) for column in used]
+    levels = [as_label(contrasts.levels[column]) for column in used]
     if name in frame and frame[name].dtype != "category":
         _check_spelling(name, levels)
         words = [level for level in levels if not _is_number(level)]
@@ -196,7 +196,7 @@ def _is_number(text: str) -> bool:
     return text.lstrip("+-").replace(".", "").replace(",", "").isdigit()
 
 
-def _label(level: object) -> str:
+def as_label(level: object) -> str:
     return str(int(level)) if isinstance(level, float) and level.is_integer() else str(level)
 
 
@@ -219,7 +219,7 @@ def read_groups(groups: Groups, landmarks: Specimens, table: TableLike) -> tuple
         column = name[2:-1] if name.startswith("C(") else name
         _check_column(frame, column, names)
         codes, levels = pandas.factorize(frame[column], sort=True)
-        factors.append((list(map(_label, levels)), codes))
+        factors.append((list(map(as_label, levels)), codes))
         if column == name and isinstance(groups, str):
             _check_spelling(name, factors[-1][0])
     return reduce(crossed, factors)

@@ -10,7 +10,6 @@ from scipy.stats import median_abs_deviation
 
 from ..errors import InputError
 from ..statistics import generalized_procrustes, shape_space_of
-from ._analysis import _mirrored
 from ._extra import require
 from ._printing import printed
 from ._resampling import progress
@@ -66,7 +65,7 @@ def find_outliers(landmarks: Specimens, *, threshold: float = 3.5) -> Outliers:
     def turned(points: np.ndarray) -> np.ndarray:
         return space.align(median, torch.from_numpy(points)).numpy()
 
-    mirrored = np.isin(np.arange(len(raw)), _mirrored(space.projx(torch.from_numpy(raw))))
+    mirrored = np.isin(np.arange(len(raw)), mirrored_specimens(space.projx(torch.from_numpy(raw))))
     corrected[mirrored, :, 0] *= -1
     median = generalized_procrustes(corrected).mean
     for _ in range(3):
@@ -131,3 +130,18 @@ def _swaps(
             order[[a, b]] = order[[b, a]]
             direct.append((a, b))
     return direct
+
+
+def mirrored_specimens(shapes: torch.Tensor) -> list[int]:
+    """The specimens whose mirror images lie at least 5% nearer the mean of the majority's handedness."""
+    space, images = shape_space_of(shapes), shapes.clone()
+    images[..., 0] *= -1
+    # The plain mean of a mixed sample has neither handedness, so start from one specimen.
+    mean = shapes[0]
+    for _ in range(3):
+        flipped = space.dist(mean, images) < space.dist(mean, shapes)
+        if 2 * flipped.sum() > len(shapes):
+            flipped = ~flipped
+        mean = generalized_procrustes(torch.where(flipped[:, None, None], images, shapes)).mean
+    # A flat specimen in 3D is its own mirror image, but for noise.
+    return torch.where(space.dist(mean, images) < 0.95 * space.dist(mean, shapes) - 1e-9)[0].tolist()

@@ -12,7 +12,12 @@ _FORMATS = {"df": ".0f", "r2": ".3f", "f": ".2f", "z": ".2f", "p": ".3g", "p_hol
 
 
 def printed(title: str, frame: "DataFrame", *, verbatim: bool = False) -> str:
-    """A frame as Markdown, with its index in the first columns and blanks for NaN.
+    """`tabulated`, as Markdown."""
+    return str(tabulated(title, frame, verbatim=verbatim))
+
+
+def tabulated(title: str, frame: "DataFrame", *, verbatim: bool = False) -> TextTable:
+    """A frame as text, with its index in the first columns and blanks for NaN.
 
     Headings are spelled as in a paper, unless they are ``verbatim`` the user's.
     """
@@ -21,8 +26,8 @@ def printed(title: str, frame: "DataFrame", *, verbatim: bool = False) -> str:
         [*(key if isinstance(key, tuple) else [key]), *map(_cell, frame.columns, values)]
         for key, *values in frame.itertuples(name=None)
     ]
-    return str(
-        TextTable(title, [*index, *(name if verbatim else _HEADINGS.get(name, name) for name in frame)], rows)
+    return TextTable(
+        title, [*index, *(name if verbatim else _HEADINGS.get(name, name) for name in frame)], rows
     )
 
 

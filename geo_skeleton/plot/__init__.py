@@ -1,6 +1,7 @@
 """Pictures of shapes and motions. Each function draws on ``ax``, or on a new pyplot figure."""
 
 from ._deformation import deformation_grid
+from ._draw import widest_view
 from ._groups import MAX_GROUPS, PALETTE
 from ._page import figure_bytes, save_figure
 from ._scatters import allometry, morphospace, pls
@@ -24,4 +25,5 @@ __all__ = [
     "scores",
     "shape",
     "warping_path",
+    "widest_view",
 ]

@@ -70,8 +70,16 @@ def flatten(points: np.ndarray, up: int | None) -> np.ndarray:
     return points @ widest_view(points, up)
 
 
-def widest_view(points: np.ndarray, up: int | None) -> np.ndarray:
-    """``(3, 2)``: the directions that `flatten` shows across and upwards."""
+def widest_view(points: np.ndarray, up: int | None = None) -> np.ndarray:
+    """The side from which flat pictures show 3D landmarks.
+
+    Args:
+        points: ``(..., 3)``.
+        up: The vertical coordinate, if it is known.
+
+    Returns:
+        ``(3, 2)``: the directions across and upwards, which show most of the points' spread.
+    """
     cloud = _seen(points)
     cloud = cloud - cloud.mean(axis=0)
     if up is not None:

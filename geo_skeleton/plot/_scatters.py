@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, NullLocator
 
 from ..errors import InputError
-from ._draw import FAINT, Edges, as_array, as_points, bones, draw, flatten, segments, stage, vertical
-from ._fits import as_fit, as_model, unwrapped
+from ._draw import FAINT, Edges, as_points, bones, draw, flatten, segments, stage, vertical
+from ._fits import as_model, unwrapped
 from ._groups import color_of, draw_hulls, group_rows, legend, scatter
 from ._page import FONT, column_axes
 
@@ -63,58 +63,27 @@ def morphospace(
     return ax
 
 
-def allometry(
-    landmarks: Any,
-    groups: Groups = None,
-    edges: Edges = None,
-    *,
-    up: int | None = None,
-    ax: Axes | None = None,
-) -> Axes:
-    """Draw shape against centroid size, with the shapes predicted at the smallest and largest size.
+def allometry(result: Any, edges: Edges = None, *, up: int | None = None, ax: Axes | None = None) -> Axes:
+    """Draw regression scores against centroid size, with each group's line and the shapes at extreme sizes.
 
-    A specimen's regression score is its projection on the unit slope of shape on log size. With groups the
-    slope is pooled within them, and each has its own line. The direction is chosen to follow size, so noise
-    alone gives some trend: `procrustes_anova` is the test.
+    The direction of the scores is chosen to follow size, so noise alone gives some trend in the picture.
 
     Args:
-        landmarks: Raw ``(n, k, m)`` landmarks, what `read_landmarks` returns, or a `ProcrustesAnalysis`.
-        groups: A label for each specimen; at most 30 distinct ones.
+        result: What ``morphometrics.allometry`` returns.
         edges: Pairs of landmarks to join in the shapes, which are drawn over the mean in grey.
         up: The vertical coordinate of 3D landmarks.
     """
-    if 0 < np.isnan(scales := getattr(landmarks, "scales", [])).sum() < len(scales):
-        raise InputError("sizes cannot be compared, as only some specimens have a SCALE")
-    fit = as_fit(landmarks)
-    sizes, tangent = as_array(fit.sizes), as_array(fit.tangent)
-    members, logs, average = group_rows(groups, len(sizes)), np.log(sizes), tangent.mean(0)
-    within = logs.copy()
-    for rows in members.values():
-        within[rows] -= logs[rows].mean()
-    if within.std() < 1e-4:
-        raise InputError("the specimens of each group have one size; pass the raw landmarks")
-    slope = np.tensordot(within, tangent, 1) / (within @ within)
-    scores = np.tensordot(tangent - average, slope, 2) / (np.linalg.norm(slope) or 1)
-
-    titles = ["Centroid size (log scale)", "Regression score"]
-    ax = _chart(ax, np.column_stack([sizes, scores]), members, titles)
+    sizes, titles = result.sizes, ["Centroid size (log scale)", "Regression score"]
+    members, ends = group_rows(result.labels, len(sizes)), np.array([sizes.min(), sizes.max()])
+    ax = _chart(ax, np.column_stack([sizes, result.scores]), members, titles)
     for index, rows in enumerate(members.values()):
-        if np.ptp(logs[rows]) > 1e-4:
-            span = np.array([logs[rows].min(), logs[rows].max()])
-            line = np.polynomial.Polynomial.fit(logs[rows], scores[rows], 1)
-            ax.plot(np.exp(span), line(span), color=color_of(index), linewidth=0.9)
-    ticks = ax.xaxis.get_major_locator()
+        rows = rows[np.argsort(sizes[rows])[[0, -1]]]
+        ax.plot(sizes[rows], result.fitted_scores[rows], color=color_of(index), linewidth=0.9)
+    ticks = ax.xaxis.get_major_locator() if ends[1] < 7 * ends[0] else LogLocator(subs=(1, 2, 5))
     ax.set_xscale("log")
-    ax.xaxis.set(
-        major_locator=ticks if np.ptp(logs) < 2 else LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}"
-    )
-    ax.xaxis.set_minor_formatter(NullFormatter())
-    ends = np.array([logs.min(), logs.max()])
-    mean = as_array(fit.mean) + average
-    shapes = mean + np.multiply.outer(ends - logs.mean(), slope)
-    _draw_margins(
-        ax, [(mean, shapes, [f"size {_number(end, 3)}" for end in np.exp(ends)]), None], (edges, None), up
-    )
+    ax.xaxis.set(major_locator=ticks, major_formatter="{x:g}", minor_locator=NullLocator())
+    margin = result.anova.mean, result.shape_at(ends), [f"size {_number(end, 3)}" for end in ends]
+    _draw_margins(ax, [margin, None], (edges, None), up)
     return ax
 
 

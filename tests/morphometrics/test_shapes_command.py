@@ -122,5 +122,5 @@ def test_a_second_run_replaces_all_of_the_first(run, tmp_path):
     assert main(["shapes", str(tmp_path / "out/aligned.csv"), "--out", str(tmp_path / "out")]) == 1
     assert contents() == first
     assert run(table, "--columns", "x,y", name="b.csv") == 0
-    assert len(first) == 8
-    assert all(contents()[path] != data for path, data in first.items())
+    assert len(first) >= 12
+    assert all(contents().get(path) != data for path, data in first.items())

@@ -13,7 +13,7 @@ from scipy.spatial import ConvexHull
 
 from geo_skeleton import plot
 from geo_skeleton.errors import InputError
-from geo_skeleton.morphometrics import ThinPlateSpline, two_block_pls
+from geo_skeleton.morphometrics import ThinPlateSpline, allometry, two_block_pls
 from geo_skeleton.statistics import generalized_procrustes
 
 RANDOM = np.random.default_rng(0)
@@ -48,12 +48,13 @@ def test_groups_too_small_for_a_hull():
 
 
 def test_allometry_finds_the_slope_within_groups():
+    pytest.importorskip("formulaic")
     logs = np.r_[np.linspace(0, 0.5, 6), np.linspace(1, 1.5, 6)]
     shapes = np.repeat(FLAT[:1], 12, 0)
     shapes[:, 0, 0] += 0.01 * logs
     shapes[6:, 3, 1] += 0.1  # the larger group differs in a way that has nothing to do with growth
     shapes *= (np.exp(logs) / generalized_procrustes(shapes).sizes.numpy())[:, None, None]
-    ax = plot.allometry(shapes, "aaaaaabbbbbb", [(0, 1)])
+    ax = plot.allometry(allometry(shapes, list("aaaaaabbbbbb"), n_resamples=9), [(0, 1)])
     assert_allclose(ax.lines[0].get_xdata(), np.exp(logs[:6]))
     assert_allclose(ax.lines[2].get_xydata(), ax.lines[0].get_xydata()[[0, -1]], atol=1e-6)
     small, large = (cell.lines[3].get_xydata() for cell in ax.figure.axes[1:])
@@ -114,7 +115,6 @@ def test_no_two_groups_look_alike():
         (lambda: plot.morphospace(FLAT, components=(0, 0)), "two of the 10"),
         (lambda: plot.morphospace(FLAT[:2]), "two of the 1 "),
         (lambda: plot.morphospace(FLAT, ax=plt.figure().add_axes((0, 0, 1, 1))), "in a grid"),
-        (lambda: plot.allometry(generalized_procrustes(FLAT).aligned), "one size"),
         (lambda: plot.save_figure(plt.figure(), "a.docx"), "pdf, svg, png"),
         (lambda: plot.save_figure(plt.figure(), "a.pdf", width=3.3), "millimetres"),
     ],
