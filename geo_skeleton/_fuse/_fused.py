@@ -24,14 +24,14 @@ class Fused(Operation):
         name: str,
         signature: Signature,
         formula: Formula,
-        widths: tuple[int, int],
+        widths: tuple[int, int, int],
         unrolled: int,
         double: bool,
         order: int = 0,
     ) -> None:
         super().__init__(name, signature, formula)
         self.widths, self.unrolled, self.double, self.order = widths, unrolled, double, order
-        self.widest = min(widths) if order == 2 else widths[0]
+        self.widest = min(widths[: order + 1])
         self._launches: dict[tuple[Any, ...], Any] = {}
 
     def derive(
@@ -77,7 +77,7 @@ def fused(
     *,
     name: str | None = None,
     widest: int = 32,
-    widest_second: int = 32,
+    widest_derivatives: tuple[int, int] = (32, 32),
     unrolled: int = 5,
     double: bool = True,
 ) -> Callable[[Formula], Fused]:
@@ -85,7 +85,7 @@ def fused(
 
     It is compiled while no lettered axis but k is longer than `widest`: entry by entry up to `unrolled`,
     and beyond that, on the CPU, as loops. With `double`, it computes in float64 whatever the input,
-    and rounds once. `widest_second` limits second derivatives that would take too long to compile.
+    and rounds once. `widest_derivatives` limits a first and a second derivative that compile too slowly.
     """
 
     parsed = Signature.parse(signature)
@@ -94,6 +94,6 @@ def fused(
 
     def decorate(formula: Formula) -> Fused:
         label = name or f"{formula.__module__}.{formula.__qualname__}"
-        return Fused(label, parsed, formula, (widest, widest_second), unrolled, double)
+        return Fused(label, parsed, formula, (widest, *widest_derivatives), unrolled, double)
 
     return decorate

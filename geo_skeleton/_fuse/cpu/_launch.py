@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from .._operation import Operation
-from .._signature import width
 from .._torch import is_zero_tensor
 from ._pages import LARGE, ask_for_huge_pages
 from ._program import HEADER, Program
@@ -26,24 +25,17 @@ _TAKEN, _DOUBTED, _COUNT, _ITEMS, _DOUBTS = map(
 _OPERANDS = len(HEADER)
 #: Up to this many doubts fit at the end of the plan, which saves an allocation.
 _FEW = 256
-#: An unrolled record of this many nodes compiles in a few seconds.
-_LONGEST = 15_000
 #: Training in float32 magnifies a last bit, so the published studies repeat only while this holds.
 PIN_FLOAT32 = True
 _compiling = finish_before_forks(threading.RLock())
 
 
 @cache
-def _build(
-    operation: Operation, rolled: bool, pinned: bool, wide: bool, *settings: Any
-) -> tuple[Program, Any]:
+def _build(operation: Operation, rolled: bool, pinned: bool, *settings: Any) -> tuple[Program, Any]:
     with _compiling:  # LLVM's start, and the import too, must be neither raced nor cut short by a fork
         from ._native import Kernel
 
-        record: Any = partial(Program, operation.results, *settings)
-        program = record(rolled=rolled, pinned=pinned)
-        if wide and len(program.nodes) > _LONGEST:
-            program = record(rolled=True)
+        program = Program(operation.results, *settings, rolled=rolled, pinned=pinned)  # type: ignore[misc]
         return program, Kernel(program)
 
 
@@ -61,9 +53,7 @@ class Launch:
         working, alone = 8 if double else self.itemsize, count == 1 and rows >= 256
         rolled = operation.is_rolled(sizes)
         pinned = PIN_FLOAT32 and self.itemsize == 4 and not rolled
-        self.build = partial(
-            _build, operation, rolled, pinned, width(sizes) > 3, matrices, self.itemsize, working, alone
-        )
+        self.build = partial(_build, operation, rolled, pinned, matrices, self.itemsize, working, alone)
         program, self.kernel = self.build(False)
         shapes = signature.result_shapes(batch, sizes)
         self.large = any(math.prod(shape) * program.stored_bytes >= LARGE for shape in shapes)

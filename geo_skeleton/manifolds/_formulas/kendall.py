@@ -183,13 +183,13 @@ class Quotient:
         frame = Frame(centred(x), self.total)
         return frame.leave(frame.vertical(u @ frame.axes))
 
-    @_operation("(k,m),(k,m),(k,m)->(k,m)", widest_second=3)
+    @_operation("(k,m),(k,m),(k,m)->(k,m)", widest_derivatives=(5, 3))
     def transp(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         x, y = self.total.direction(x), self.total.direction(y)
         frame, turn = Frame(x, self.total), self.fit(x, y)
         return horizontal_transport(self.total, x, y @ turn, frame.leave(frame.enter(v))) @ turn.mT
 
-    @_operation("(k,m),(k,m),(k,m)->(k,m),(k,m)", widest_second=2)
+    @_operation("(k,m),(k,m),(k,m)->(k,m),(k,m)", widest_derivatives=(5, 2))
     def expmap_transp(self, x: Tensor, u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         frame, point, u = (
             Frame(self.total.direction(x), self.total),

@@ -65,7 +65,7 @@ def _pole(quotient: Quotient, rungs: Tensor, x: Tensor, y: Tensor, v: Tensor) ->
 
 
 POLE_LADDERS = {
-    q: fused("(),(k,m),(k,m),(k,m)->(k,m)", name=f"{__name__}.pole{q.label}", widest_second=3)(
+    q: fused("(),(k,m),(k,m),(k,m)->(k,m)", name=f"{__name__}.pole{q.label}", widest_derivatives=(32, 3))(
         partial(_pole, q)
     )
     for q in QUOTIENTS.values()
