@@ -189,7 +189,7 @@ class Quotient:
         frame, turn = Frame(x, self.total), self.fit(x, y)
         return horizontal_transport(self.total, x, y @ turn, frame.leave(frame.enter(v))) @ turn.mT
 
-    @_operation("(k,m),(k,m),(k,m)->(k,m),(k,m)", widest_derivatives=(5, 2))
+    @_operation("(k,m),(k,m),(k,m)->(k,m),(k,m)", widest=5, widest_derivatives=(5, 2))
     def expmap_transp(self, x: Tensor, u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         frame, point, u = (
             Frame(self.total.direction(x), self.total),
