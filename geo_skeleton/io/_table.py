@@ -50,7 +50,7 @@ class Table:
     titles: list[_Row]
     _split: Callable[[], tuple[list[int], list[_Row]]]
     #: A table of nothing but numbers has them here, and is split into cells only on demand.
-    _values: np.ndarray | None = None
+    _parsed: np.ndarray | None = None
     #: The most empty columns that were left out at one edge, in every row.
     margin: int = 0
 
@@ -65,7 +65,7 @@ class Table:
 
     @property
     def width(self) -> int:
-        return len(self.rows[0]) if self._values is None else self._values.shape[1]
+        return len(self.rows[0]) if self._parsed is None else self._parsed.shape[1]
 
     def place(self, row: int) -> str:
         """``"FILE, line N"``, to start a message about a row."""
@@ -82,7 +82,7 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether a column holds numbers or nothing. A damaged cell does not make it one of words."""
-        if self._values is not None:
+        if self._parsed is not None:
             return True
         cells = [row[column].lower() for row in self.rows[:100]]
         return any(map(is_number, cells)) or MISSING.issuperset(cells)
@@ -98,8 +98,8 @@ class Table:
     def numbers(self, columns: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
         """These columns, or all, as a float64 matrix with NaN for missing values."""
         chosen = range(self.width) if columns is None else columns
-        if self._values is not None:
-            return self._values.take(chosen, axis=1)
+        if self._parsed is not None:
+            return self._parsed.take(chosen, axis=1)
         cells = [row[column] for row in self.rows for column in chosen]
         values = to_numbers(cells, lambda index: self.place(index // len(chosen)))
         return values.reshape(len(self.rows), len(chosen))
