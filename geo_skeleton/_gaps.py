@@ -23,15 +23,19 @@ def _library(x: Values) -> Any:
 
 
 def maybe(mask: Values) -> bool:
-    """Whether any of ``mask`` is set, or might be in a later run of the program now being recorded."""
+    """Whether any of ``mask`` is set, or might be in a later run of the program now being recorded.
+
+    A GPU is never asked: that would make the host wait, and the steps that warm up a CUDA graph must be
+    the ones that it records.
+    """
     xp = _library(mask)
     if xp is np:
         return bool(mask.any())
-    if xp.compiler.is_compiling() or xp.jit.is_tracing():
+    if xp.compiler.is_compiling() or xp.jit.is_tracing() or mask.is_cuda or mask.is_meta:
         return True
     try:
-        return (mask.is_cuda and xp.cuda.is_current_stream_capturing()) or bool(mask.any())
-    except RuntimeError:  # Under vmap, and on the meta device, there is no value to read.
+        return bool(mask.any())
+    except RuntimeError:  # Under vmap there is no value to read.
         return True
 
 

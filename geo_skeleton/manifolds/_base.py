@@ -212,6 +212,7 @@ class MatrixManifold(geoopt.Manifold):
     def geodesic(self, t: float | Tensor, x: Tensor, y: Tensor) -> Tensor:
         """The point a share `t` of the way from `x` to `y`. `t` broadcasts against the leading axes."""
         self._checked(x, y)
+        t = x.new_full((), t) if isinstance(t, (int, float)) else t  # a copy to a GPU would wait for it
         times = t.to(x) if isinstance(t, Tensor) else torch.as_tensor(t, dtype=x.dtype, device=x.device)
         return self._geometry.geodesic(times, x, y)
 
