@@ -5,8 +5,7 @@ import ctypes
 import hashlib
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +15,26 @@ import llvmlite.binding as llvm
 from ..._cache import cache_folder
 from .._torch import LIBRARY
 from ._program import Program
+from ._threads import run_together
 
 _process = os.getpid()
+#: What kernels call on Windows, which has no one table of a process's symbols, and several C libraries.
+_WINDOWS_SYMBOLS = {
+    "ntdll": ["__chkstk"],
+    "ucrtbase": [
+        "malloc",
+        "free",
+        "memcpy",
+        "memmove",
+        "memset",
+        "sin",
+        "cos",
+        "exp",
+        "sinf",
+        "cosf",
+        "expf",
+    ],
+}
 
 
 class Kernel:
@@ -37,8 +54,7 @@ class Kernel:
         if (start := _openmp()) and os.getpid() == _process and not _forked_before_import():
             start(self._address, plan, threads, 0)
         else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(self.run, [plan] * threads))
+            run_together(partial(self.run, plan), threads)
 
 
 def _forked_before_import() -> bool:
@@ -55,8 +71,16 @@ def _openmp() -> Any:
     return start
 
 
+def _name_windows_symbols() -> None:
+    for library, names in _WINDOWS_SYMBOLS.items():
+        for name in names:
+            llvm.add_symbol(name, ctypes.cast(ctypes.CDLL(library)[name], ctypes.c_void_p).value)
+
+
 @cache
 def _toolchain() -> tuple[Any, Any, str]:
+    if sys.platform == "win32":
+        _name_windows_symbols()
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
