@@ -11,9 +11,10 @@ from ._operation import Formula, Operation
 from ._signature import Signature, width
 from ._torch import has_storage, is_plain, is_zero_tensor
 from .cpu import Launch
+from .gpu import GpuLaunch
 
 #: For each type of device, what makes the kernels for one layout of tensors, or None if it cannot.
-BACK_ENDS: dict[str, Callable[[Operation, Sequence[Tensor], bool], Any]] = {"cpu": Launch}
+BACK_ENDS: dict[str, Callable[[Operation, Sequence[Tensor], bool], Any]] = {"cpu": Launch, "cuda": GpuLaunch}
 
 
 class Fused(Operation):
