@@ -4,6 +4,7 @@ import pytest
 
 from geo_skeleton._fuse.cpu import Launch
 
+from ..gpu.conftest import on_the_gpu
 from ..manifolds.conftest import route, seeded  # noqa: F401
 
 
@@ -16,7 +17,7 @@ def on_the_cpu(rolled):
 
 
 #: Each takes a fused operation and CPU tensors to the results, with no way back to the tensor path.
-BACK_ENDS = {"unrolled": on_the_cpu(False), "rolled": on_the_cpu(True)}
+BACK_ENDS = {"unrolled": on_the_cpu(False), "rolled": on_the_cpu(True), "gpu": on_the_gpu}
 
 
 @pytest.fixture(params=BACK_ENDS)

@@ -8,7 +8,7 @@ import torch
 
 from geo_skeleton._fuse import _fused
 from geo_skeleton._fuse._operation import OPERATIONS
-from geo_skeleton._fuse.gpu import GpuLaunch, _launch
+from geo_skeleton._fuse.gpu import GpuLaunch, _kernels, _launch
 
 from ..manifolds.conftest import seeded  # noqa: F401
 from .interpreter import interpret
@@ -36,6 +36,18 @@ def gpu_back_end():
             yield patch
         finally:
             forget_launches()
+
+
+def on_the_gpu(operation, tensors):
+    """For tests of the compiler, which check for themselves: any length, and no way back to tensors."""
+    with gpu_back_end() as patch:
+        patch.setattr(_kernels, "_LONGEST", 10**6)
+        patch.setattr(_launch, "check", lambda *_: None)
+        patch.setattr(_launch, "_checked", {})
+        tensors = [x.to(DEVICE) for x in tensors]
+        results = GpuLaunch(operation, tensors, operation.double).run(tensors)
+        assert all(_launch._checked.values()) and not _launch._failed
+    return [result.cpu() for result in results]
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def compile_for_h100(operation, tensors):
         triton.knobs.cache.dir, triton.knobs.nvidia.dump_ptxas_log = cache, True
         kernels.run([*tensors, *results], launch.integers)
         # Other sizes, and a start that is not aligned, must find the same binaries.
-        kernels.run([x.flatten()[1:] for x in (*tensors, *results)], [1, 2**40, *launch.integers[2:]])
+        kernels.run([x.flatten()[1:] for x in (*tensors, *results)], [1, 2**20, *launch.integers[2:]])
     reports = log.getvalue().split("Compiling entry function")[1:]
     assert 2 * len(reports) == 2 * len(kernels.functions) == len(launched)
     return [

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import geo_skeleton as gk
-from geo_skeleton._fuse import careful, doubt, fused, row_numbers
+from geo_skeleton._fuse import _fused, careful, doubt, fused, row_numbers
 from geo_skeleton._fuse.gpu import _emit, _kernels, _launch, _triton
 
 from ..manifolds.conftest import close
@@ -22,6 +22,18 @@ def test_an_operation_and_its_gradient_pass_their_check(name, device):
     for operation in (EVERY[name], backward(EVERY[name])):
         launch = operation.launch([x.to(device) for x in arguments(operation)])
         assert launch._kernels(torch.empty(0, dtype=launch.working, device=device)), operation.name
+
+
+def test_forward_mode_and_second_derivatives_pass_theirs(device):
+    logmap, dist2 = (EVERY[f"manifolds.kendall.{name}"] for name in ("logmap", "dist2"))
+    for operation in (logmap.tangent((True, True)), backward(dist2).tangent((True, False, False))):
+        operation(*(x.to(device) for x in arguments(operation)))
+
+
+def test_wide_matrices_stay_on_tensors(monkeypatch):
+    monkeypatch.setitem(_fused.BACK_ENDS, "meta", fail)
+    x = torch.empty(3, 9, 6, device="meta")
+    assert gk.KendallShapeSpace(9, 6).logmap(x, x).shape == x.shape
 
 
 @fused("(k,m),(m,m),()->(k,m),()")

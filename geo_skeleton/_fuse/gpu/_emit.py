@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from ..cpu import Program
-from ..trace import Node, Scalar, ancestors, loop_parts
+from ..trace import Node, Scalar, ancestors, loop_parts, may_overflow
 
 #: The batch axes of every kernel. A smaller batch has axes of length 1.
 AXES = 3
+#: Items and rows are counted in 32 bits, which saves registers. Offsets have 64.
+MOST = 2**31 - 64
 
 _FLOAT64 = {
     "add": "{} + {}",
@@ -83,12 +85,13 @@ class _Emitter:
     def parameters(self) -> list[str]:
         inputs, outputs = range(len(self.program.inputs)), range(len(self.program.outputs))
         pointers = [*(f"in{n}" for n in inputs), *(f"out{n}" for n in outputs)]
-        integers = ["count", "rows", *(f"size{axis}" for axis in range(AXES - 1))]
-        integers += [f"stride{n}_{axis}" for n in inputs for axis in ("row", *range(AXES))]
+        lengths = ["count", "rows", *(f"size{axis}" for axis in range(AXES - 1))]
+        strides = [f"stride{n}_{axis}" for n in inputs for axis in ("row", *range(AXES))]
         return [
             *(f"{name}: gl.pointer_type({self.stored})" for name in pointers),
             "marks: gl.pointer_type(gl.int8)",
-            *(f"{name}: gl.int64" for name in integers),
+            *(f"{name}: gl.int32" for name in lengths),
+            *(f"{name}: gl.int64" for name in strides),
             "ITEMS: gl.constexpr",
         ]
 
@@ -126,10 +129,10 @@ class _Emitter:
     # Items and rows. Spare threads repeat the last of each, so no load needs a mask.
 
     def locate(self) -> None:
-        zero = self.constant(0, "gl.int64")
+        zero = self.constant(0, "gl.int32")
         self.write(f"member = {zero} + gl.arange(0, {self.team}, gl.SliceLayout(0, TILE))[None, :]")
         self.write(f"item = {zero} + gl.arange(0, ITEMS, gl.SliceLayout(1, TILE))[:, None]")
-        self.write("item += gl.program_id(0).to(gl.int64) * ITEMS")
+        self.write("item += gl.program_id(0) * ITEMS")
         self.write("mine = item < count")
         self.write("item = gl.minimum(item, count - 1)")
         rest, indices = "item", []
@@ -152,12 +155,12 @@ class _Emitter:
         for n, output in enumerate(program.outputs):
             if output.long is None:
                 self.know(list(output.entries.flat), "mine")
-                self.store(n, "item", list(output.entries.flat), leader)
+                self.store(n, "item.to(gl.int64)", list(output.entries.flat), leader)
         long = {n: list(out.entries.flat) for n, out in enumerate(program.outputs) if out.long is not None}
         if long:
             with self.pass_over_rows([entry for entries in long.values() for entry in entries]):
                 for n, entries in long.items():
-                    self.store(n, "(item * rows + row)", entries, "mine & inside")
+                    self.store(n, "(item.to(gl.int64) * rows + row)", entries, "mine & inside")
 
     def store(self, output: int, place: str, entries: Sequence[Scalar], mask: str) -> None:
         start = self.let(f"out{output} + {place} * {len(entries)}")
@@ -199,6 +202,9 @@ class _Emitter:
             limit = node.data if node.op == "loop" else self.value(node.args[0])[1]
             return self.repeat(node, limit, active)
         args = [self.value(arg) for arg in node.args]
+        for factor, other in zip(node.args, reversed(args), strict=True) if node.op == "mul" else ():
+            if isinstance(factor, Node) and may_overflow(factor):  # so its reciprocal will not do
+                return self.let(self.forms["div"].format(other, self.value(factor.args[1])))
         if node.op in self.forms:
             return self.let(self.forms[node.op].format(*args))
         match node.op:

@@ -15,6 +15,7 @@ from torch import Tensor
 from .._operation import Operation
 from ..cpu import address, copy, is_readable, span
 from ._check import check
+from ._emit import MOST
 from ._kernels import Kernels, layout
 from ._triton import is_capturing
 
@@ -47,10 +48,10 @@ class GpuLaunch:
         self.integers = layout(self.batch, self.rows, self._readable(tensors), self.ranks)
 
     def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        like = tensors[0]
-        if not math.prod(self.batch):
+        like, count = tensors[0], math.prod(self.batch)
+        if not count:
             return [like.new_empty(shape) for shape in self.shapes]
-        if kernels := self._kernels(like):
+        if max(count, self.rows) <= MOST and (kernels := self._kernels(like)):
             inputs, integers = self._readable(tensors), self.integers
             if integers is None:
                 inputs = [self._spread(x, rank) for x, rank in zip(inputs, self.ranks, strict=True)]

@@ -65,7 +65,7 @@ class Pairwise(Operation):
     def fill(self, result: Tensor, xs: Tensor, ys: Tensor) -> None:
         # A kernel needs no room for a pair's coordinates.
         entries = result[..., 0, 0].numel() * (
-            1 if xs.is_cpu and xs.shape[-1] <= 3 else xs.shape[-2:].numel()
+            1 if (xs.is_cpu or xs.is_cuda) and xs.shape[-1] <= 3 else xs.shape[-2:].numel()
         )
         for rows, columns in _blocks(xs.shape[-3], ys.shape[-3], entries):
             (result[..., rows, columns],) = self.distance.compute(_block(xs, ys, rows, columns))
