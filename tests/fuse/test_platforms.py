@@ -29,7 +29,7 @@ PLATFORMS = {
 
 def programs():
     """Between them: both dtypes, passes over rows, doubts, a loop, and a sine with its cosine."""
-    yield Program(kendall.geodesic.results, [(1, 1), (None, 3), (None, 3)], 4, 8, False, False)
+    yield Program(kendall.SHAPES.geodesic.results, [(1, 1), (None, 3), (None, 3)], 4, 8, False, False)
     yield Program(rotations.expmap.adjoint((False, True)).results, [(2, 2)] * 3, 4, 4, False, False)
 
 
