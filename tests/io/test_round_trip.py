@@ -63,7 +63,7 @@ def test_the_quick_and_the_careful_parser_agree(random, save):
         + rows(points.reshape(len(points), -1), ",")
     )
     quick, careful = read_table(save("a.csv", text)), read_table(save("b.csv", text + ",,\n"))
-    assert quick._values is not None and careful._values is None
+    assert quick._parsed is not None and careful._parsed is None
     for field in ("header", "titles", "rows", "lines", "width"):
         assert getattr(quick, field) == getattr(careful, field)
     assert_array_equal(quick.numbers(), careful.numbers())
@@ -170,5 +170,5 @@ def test_slicer(random, spelled):
 def test_a_table_of_many_blocks(save, shape):
     values = np.random.default_rng(0).normal(size=shape).round(4)
     table = read_table(save("a.csv", rows(values, ",")))
-    assert table._values is not None
+    assert table._parsed is not None
     assert_array_equal(table.numbers(), values)
