@@ -69,8 +69,11 @@ def hardware() -> str:
 
 
 def replace_section(name: str, text: str) -> None:
-    """Put the text between its two markers on the performance page."""
+    """Put the text between its two markers on the performance page, or in a new section at its end."""
     page = Path(__file__).parents[1] / "docs" / "performance.md"
     opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
-    before, rest = page.read_text(encoding="utf-8").split(opening)
+    whole = page.read_text(encoding="utf-8")
+    if opening not in whole:
+        whole += f"\n## {name.replace('_', ' ').capitalize()}\n\n{opening}\n{closing}\n"
+    before, rest = whole.split(opening)
     page.write_text(f"{before}{opening}\n{text}\n{closing}{rest.split(closing)[1]}", encoding="utf-8")
