@@ -210,7 +210,8 @@ def _counted(items: Iterable[Any], bar: tqdm) -> Iterator[Any]:
 def _by_position(sequences: Any) -> Sequences:
     if isinstance(sequences, np.ndarray | torch.Tensor) and sequences.ndim == 3:
         check_layout("X", sequences.shape)
-    check_many(sequences)
+    else:
+        check_many(sequences)
     # A pandas Series would be indexed by its labels, and an iterator not at all.
     return list(sequences) if hasattr(sequences, "iloc") or isinstance(sequences, Iterator) else sequences
 

@@ -184,7 +184,7 @@ def test_refusals():
         with pytest.raises(InputError, match=message):
             normal.log_prob(loc)
     with pytest.raises(ValueError, match="scale"):
-        WrappedNormal(SPACE, noise(5, 3), 0)
+        WrappedNormal(SPACE, noise(5, 3), 0, validate_args=True)  # torch.compile turns the default off
     with pytest.raises(ValueError, match=r"\(\.\.\., 5, 3\)"):
         WrappedNormal(SPACE, noise(3, 5), 1)
     with pytest.raises(TypeError, match="manifolds"):

@@ -229,3 +229,13 @@ def test_half_turns_with_tied_singular_values_are_kept(n):
     lengths = torch.ones(n).double()
     lengths[1] = -0.999
     assert (gk.SpecialOrthogonal(n).projx(turns * lengths) - turns).abs().max() < 1e-9
+
+
+@pytest.mark.parametrize(("width", "least"), [(1e-6, 1 - 1e-5), (1e-9, 0)])
+def test_transport_from_a_thin_triangle_in_four_dimensions_never_overflows(width, least):
+    space, rng = gk.KendallShapeSpace(3, 4), torch.Generator().manual_seed(0)
+    x, y, v = torch.randn(3, 50, 3, 4, generator=rng, dtype=torch.float64)
+    x[:, 1] = x[:, 0] + width * x[:, 1]
+    v = space.proju(x, v)
+    stretch = space.norm(y, space.transp(x, y, v)) / space.norm(x, v)
+    assert least < stretch.min() and stretch.max() < 1 + 1e-5

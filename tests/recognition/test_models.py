@@ -129,7 +129,7 @@ def test_one_recording_is_not_taken_for_many(motions, model):
     classifier, one = fit(motions, recipe), motions.sequences[0]
     for predictor in [classifier, classifier.model][: 1 + (model == "trajectory")]:
         for sequence in one, one[:, 0]:
-            with pytest.raises(InputError, match="put it in a list"):
+            with pytest.raises(InputError, match=r"put it in a list|expected a list"):
                 predictor.predict(sequence)
 
 

@@ -42,12 +42,26 @@ def horizontal_transport(total: TotalSpace, x: Tensor, y: Tensor, v: Tensor) -> 
     x, y, v = x @ axes, y @ axes, v @ axes
     moment = v.mT @ (y - x)
     # All three are positive semi-definite, so L(s) is summed with no cancellation.
-    start, mixed, end = (pair_operator(s) for s in (x.mT @ x, 0.5 * (x.mT @ y + y.mT @ x), y.mT @ y))
+    grams = [x.mT @ x, 0.5 * (x.mT @ y + y.mT @ x), y.mT @ y]
+    if size > 3:  # in three dimensions a triangle leaves one axis unused, and L needs two to be singular
+        unused = _unused_axes(x)
+        grams = [gram + unused for gram in grams]
+    start, mixed, end = map(pair_operator, grams)
     bend = pair_operator((y - x).mT @ (y - x))
     floor = SINGULAR * dot(x, x)
     spin = solver(start, floor)(vee(moment - moment.mT))
     _, early, late = _follow_chord(start, mixed, end, bend, floor, spin)
     return (total.transport(x, y, v, acute=True) + x @ hat(early, size) + y @ hat(late, size)) @ axes.mT
+
+
+def _unused_axes(x: Tensor) -> Tensor:
+    """The projection on the principal axes that so few landmarks cannot span.
+
+    Few landmarks never leave their span, but they can lose a rank within it. Nothing turns out of the span,
+    so filling the other axes changes no result, and keeps L regular there.
+    """
+    size, rank = x.shape[-1], widest_rank(x)
+    return identity(x) * matrix([[torch.where(rank > j, 0.0, 1 + 0 * rank) for j in range(size)]])
 
 
 def spin_along(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
@@ -58,11 +72,8 @@ def spin_along(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
     size, moment = x.shape[-1], v.mT @ u
     if size < 3:
         return swing(x, u) @ (moment - moment.mT)
-    floor, angle2, rank = SINGULAR * dot(x, x), dot(u, u), widest_rank(x)
-    # Few landmarks never leave their span, but they can lose a rank within it. Nothing turns out of the
-    # span, so filling the other axes changes no result, and keeps L regular there.
-    doubt(rank < size)
-    unused = identity(x) * matrix([[torch.where(rank > j, 0.0, 1 + 0 * rank) for j in range(size)]])
+    floor, angle2, unused = SINGULAR * dot(x, x), dot(u, u), _unused_axes(x)
+    doubt(widest_rank(x) < size)
     grams = x.mT @ x + unused, 0.5 * (x.mT @ u + u.mT @ x), u.mT @ u + angle2 * unused
     xx, xu, uu = (pair_operator(s) for s in grams)
     longest = _ARC / (angle2 + 1e-30).sqrt().detach()
