@@ -94,10 +94,9 @@ def test_wide_shapes(k, m):
     assert torch.equal(space.logmap(x[7], y[7]), space.logmap(x, y)[7])
 
 
-def test_wide_gradients_transport_and_groups():
+def test_wide_gradients_and_groups():
     space, (x, y, u, v) = gk.KendallShapeSpace(9, 7), shapes(9, 7, awkward=False)
     agree(lambda: grad(lambda x: (v * (space.logmap(x, y) + space.proju(x, u))).sum())(x))
-    agree(lambda: space.transp(x, y, v))
     agree(lambda: gk.KendallShapeSpace(9, 7, reflections=True).align(x, y))
     group = gk.SpecialOrthogonal(7)
     agree(lambda: group.expmap(group.projx(x[:, :7]), u[:, :7]))

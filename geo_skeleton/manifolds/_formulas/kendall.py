@@ -183,7 +183,7 @@ class Quotient:
         frame = Frame(centred(x), self.total)
         return frame.leave(frame.vertical(u @ frame.axes))
 
-    @_operation("(k,m),(k,m),(k,m)->(k,m)", widest_derivatives=(5, 3))
+    @_operation("(k,m),(k,m),(k,m)->(k,m)", widest=5, widest_derivatives=(5, 3))
     def transp(self, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         x, y = self.total.direction(x), self.total.direction(y)
         frame, turn = Frame(x, self.total), self.fit(x, y)
