@@ -17,8 +17,10 @@ from .operations import EVERY, MAIN, arguments, backward
 
 
 @pytest.mark.parametrize("name", EVERY if THOROUGH else [*MAIN, "manifolds.kendall.logmap[sized][O]"])
-def test_an_operation_and_its_gradient_pass_their_check(name, device):
+def test_an_operation_and_its_gradient_pass_their_check(name, device, monkeypatch):
     """The check compares the quick and the careful kernel with the formula on tensors."""
+    if "ladder.pole" in name:  # by default its gradient is too long, and takes the tensor path
+        monkeypatch.setattr(_kernels, "_LONGEST", 10**6)
     for operation in (EVERY[name], backward(EVERY[name])):
         launch = operation.launch([x.to(device) for x in arguments(operation)])
         assert launch._kernels(torch.empty(0, dtype=launch.working, device=device)), operation.name
