@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,21 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+#: These spend minutes compiling or interpreting kernels, which CI does not have.
+SLOW = re.compile(
+    r"gpu/test_reference.*(float32|\(7, 5\)|\(6, 4\))"
+    r"|gpu/.*(test_operations_compile|test_an_operation_and_its_gradient(?!.*kendall.(logmap|dist|expmap)\]))"
+    r"|test_our_manifolds.*(ambient_dim=[45]|n=5|reflections)"
+    r"|test_the_fused_ladder_is_the_ladder\[7|test_hessian_vector_products\[6"
+)
+
+
+def pytest_collection_modifyitems(items):
+    if not os.environ.get("GEO_SKELETON_THOROUGH"):
+        for item in items:
+            if SLOW.search(item.nodeid):
+                item.add_marker(pytest.mark.skip("slow: set GEO_SKELETON_THOROUGH=1"))
 
 
 @pytest.fixture(scope="session")

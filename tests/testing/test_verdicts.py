@@ -10,17 +10,15 @@ from geo_skeleton.testing import audit, check_manifold
 from . import sound
 from .options import SEEDS, unshrunk
 
-SIZES = [(3, 2), (8, 2), (3, 3), (4, 3), (25, 3), (3, 4), (6, 4)]
+SIZES = [(3, 2), (8, 2), (3, 3), (4, 3), (25, 3), (3, 4), (7, 5)]
 OURS = [
     *(KendallShapeSpace(k, m) for k, m in SIZES),
     SizeAndShapeSpace(5, 3),
     SizeAndShapeSpace(4, 2, reflections=True, reversible=True),
     KendallShapeSpace(5, 3, reflections=True),
-    *(PreShapeSpace(k, m) for k, m in [(3, 2), (25, 3), (6, 4)]),
-    *(SpecialOrthogonal(n) for n in (2, 3)),
+    *(PreShapeSpace(k, m) for k, m in [(3, 2), (25, 3), (7, 5)]),
+    *(SpecialOrthogonal(n) for n in (2, 3, 5)),
 ]
-if len(SEEDS) > 1:  # their kernels take minutes to compile
-    OURS += [KendallShapeSpace(7, 5), PreShapeSpace(7, 5), SpecialOrthogonal(5)]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
