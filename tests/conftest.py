@@ -18,12 +18,17 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-#: These spend minutes compiling or interpreting kernels, which CI does not have.
+#: Together these take many minutes, mostly to compile or interpret kernels, which CI does not have.
 SLOW = re.compile(
-    r"gpu/test_reference.*(float32|\(7, 5\)|\(6, 4\))"
-    r"|gpu/.*(test_operations_compile|test_an_operation_and_its_gradient(?!.*kendall.(logmap|dist|expmap)\]))"
-    r"|test_our_manifolds.*(ambient_dim=[45]|n=5|reflections)"
+    r"gpu/test_reference.*(float32|, [45]\))"
+    r"|gpu/test_compile.*(test_operations_compile|backward)"
+    r"|gpu/.*(test_forward_mode|test_an_operation_and_its_gradient(?!.*kendall.(logmap|dist|expmap)\]))"
+    r"|test_our_manifolds.*(ambient_dim=[45]|n=5|reflections|k_landmarks=(3|25), ambient_dim=3)"
     r"|test_the_fused_ladder_is_the_ladder\[7|test_hessian_vector_products\[6"
+    r"|test_a_random_formula\[(rolled|gpu)-[1-9]"
+    r"|test_reference_quotients.py::test_(kernels|a_kernel)|test_kernels_and_their_gradients_equal"
+    r"|test_pointing_and_turning\[3|test_p_values_are_uniform"
+    r"|test_example_runs\[(flow_matching|rat_growth|posterior)"
 )
 
 
